@@ -134,7 +134,7 @@ class Classifier:
                 for patient, own in zip(patients, shares, strict=True)
             ]
         self._predicted_from.unlink(missing_ok=True)
-        write_report(self.report, self.name, header, self.metrics(), _table(rows))
+        write_report(self.report, self.name, header, self._settings.model, self.metrics(), _table(rows))
         for path, text in ((self._predictions, json.dumps(rows)), (self._predicted_from, self._inputs())):
             with replacing(path) as part:
                 part.write_text(text)

@@ -44,23 +44,29 @@ class CohortResult(NamedTuple):
         return self._ranked(rows, "phrase concept_id subtype patients members")
 
     def terms(self) -> pd.DataFrame:
+        """A row for each wording: an abbreviation shares that of its expansion."""
+        patients = self._patients()
+        alike = defaultdict(list)
+        for phrase, key in patients:
+            alike[phrase, self.search.terms[key].wording.casefold()].append(key)
         rows = []
-        for (phrase, key), patients in self._patients().items():
-            score, reason = self.verdicts[phrase][key]
-            reviews = [self.labels[patient] for patient in patients & self.labels.keys()]
-            wording = self.search.terms[key].wording
+        for (phrase, wording), keys in alike.items():
+            verdicts = [self.verdicts[phrase][key] for key in keys]
+            having = set().union(*(patients[phrase, key] for key in keys))
+            reviews = [self.labels[patient] for patient in having & self.labels.keys()]
             rows.append(
                 (
                     phrase,
                     wording,
-                    reason,
-                    round(score, 2),
-                    len(patients),
+                    ", ".join(sorted({self.search.terms[key].text for key in keys} - {wording})),
+                    ", ".join(sorted({verdict.reason for verdict in verdicts})),
+                    round(max(verdicts).score, 2),
+                    len(having),
                     reviews.count(True),
                     reviews.count(False),
                 )
             )
-        table = self._ranked(rows, "phrase term reason score patients labelled_yes labelled_no")
+        table = self._ranked(rows, "phrase term also_written reason score patients labelled_yes labelled_no")
         return table if self.labels else table.iloc[:, :-2]
 
     @staticmethod
@@ -80,7 +86,7 @@ class CohortResult(NamedTuple):
         """The commonest qualifying terms beside a sample of the others, as the network sees them."""
         search, terms = self.search, self.terms().drop_duplicates("term")
         groups = dict(zip(terms.term[:_MAPPED], terms.phrase[:_MAPPED], strict=True))
-        others = sorted({term.wording for term in search.conditions} - set(terms.term))
+        others = sorted({term.wording.casefold() for term in search.conditions} - set(terms.term))
         groups |= dict.fromkeys(others[:: 1 + len(others) // _MAPPED], OTHER_TERMS)
         if terms.empty or len(groups) < 3:
             return None

@@ -31,6 +31,7 @@ from wardgraph.reports.outcome import graph_verdict, write_report
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
+    from wardgraph.ingest.records.settings import FindingSettings
     from wardgraph.predictors.outcomes.inputs import Embedders
     from wardgraph.predictors.outcomes.predictor import Predictor
 
@@ -110,17 +111,18 @@ class Outcome:
         plan = self._plan(header, stays, as_of=as_of, open_only=open_only)
         return self._score(header, plan, complete=not (open_only or as_of) and stays is None)[0]
 
-    def explain(self, stay_id: str) -> Path:
+    def explain(self, stay_id: str, findings: "FindingSettings") -> Path:
         from wardgraph.predictors.outcomes.evidence import weigh
         from wardgraph.reports.explanation import write_explanation
+        from wardgraph.reports.series import reference_ranges
 
         header = self._current_header()
-        (stay,), (context,) = self.contexts([stay_id], header)
-        probability, evidence = weigh(context, lambda contexts: self._probabilities(header, contexts))
+        (stay,), (context,) = self.contexts([stay_id], header, for_reading=True)
+        weighing = weigh(context, lambda contexts: self._probabilities(header, contexts))
         # An id may hold anything, so the fingerprint is what keeps two pages apart.
         readable = re.sub(r"[^A-Za-z0-9_-]", "_", stay.id)[:60]
         page = self.report.with_name(f"{self.name}-{readable}-{fingerprint(stay.key)[:8]}.html")
-        write_explanation(page, self.name, header, stay, probability, evidence)
+        write_explanation(page, self.name, header, stay, weighing, reference_ranges(findings.ranges, stay))
         return page
 
     def subgraph(self, stay_id: str) -> "Data":
@@ -260,7 +262,7 @@ class Outcome:
         return shortfall(self._graph, records, header["inputs"])
 
     def contexts(
-        self, ids: Iterable[str], header: dict[str, Any] | None = None
+        self, ids: Iterable[str], header: dict[str, Any] | None = None, *, for_reading: bool = False
     ) -> tuple[list[Stay], list[Context]]:
         """One stay for each id, with what was known of it at its prediction time."""
         names = list(map(str, ids))
@@ -269,7 +271,7 @@ class Outcome:
             for name in {stay.id, stay.key} & plans.keys():
                 plans[name][stay] = moment
         timed = [_only_timed(plans[name]) for name in names]
-        return [stay for stay, _ in timed], ContextReader(self._graph).read(timed)
+        return [stay for stay, _ in timed], ContextReader(self._graph, for_reading=for_reading).read(timed)
 
     def _probabilities(self, header: dict[str, Any], contexts: Sequence[Context]) -> np.ndarray:
         return _loaded(self._model, header["version"]).probabilities(contexts, self.embedders())["default"]

@@ -118,7 +118,10 @@ class Project:
     def explain(self, name: str, stay_id: str) -> Path:
         """Writes a page with the evidence behind one score."""
         with self._settled():
-            return self._outcome(self._known(name, self._space.settings.outcomes)).explain(str(stay_id))
+            settings = self._space.settings
+            return self._outcome(self._known(name, settings.outcomes)).explain(
+                str(stay_id), settings.findings
+            )
 
     def subgraph(self, name: str, stay_id: str) -> "Data":
         """A stay's concepts and their neighbours at an outcome's prediction time, for torch-geometric."""

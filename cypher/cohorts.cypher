@@ -143,3 +143,14 @@ RETURN COLLECT { MATCH (patient)-[:HAS_NOTE]->(note) RETURN note.text ORDER BY n
     MATCH (patient)-[:HAS_NOTE]->()-[mention:MENTIONS]->(entity:Entity) WHERE mention.status IN $statuses
     RETURN entity.key
   };
+
+// name: characteristics
+// Of the members, then of everyone else. A patient's age is that at their earliest stay.
+MATCH (patient:Patient)
+WITH patient, EXISTS { (patient)-[:IN_COHORT]->(:Cohort {name: $name}) } AS member,
+  COLLECT { MATCH (patient)-[:HAD_STAY]->(stay) RETURN min(stay.age) }[0] AS age,
+  COLLECT { MATCH (patient)-[:HAD_STAY]->(stay) RETURN max(toInteger(stay.died)) }[0] AS died
+RETURN member, count(*) AS patients,
+  [percentileCont(age, 0.5), percentileCont(age, 0.25), percentileCont(age, 0.75)] AS age,
+  [sum(toInteger(patient.sex = 'female')), count(patient.sex)] AS female, [sum(died), count(died)] AS died
+ORDER BY member DESC;

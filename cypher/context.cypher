@@ -2,6 +2,7 @@
 // A row is a stay's key and its prediction time. Facts come from the whole hospital stay. On the calendar clock,
 // so do the patient's notes, codes and drugs from $history seconds before it. The arrays are cut by the caller.
 // With $checksums, a number stands for each array: enough to tell that it changed, and far less to send.
+// With $for_reading, a note also brings the place and status of every mention.
 UNWIND $rows AS row
 MATCH (patient:Patient)-[:HAD_STAY]->(stay:Stay {key: row[0]})
 WITH patient, stay, row[1] AS until, coalesce([(stay)-[:PART_OF]->(parent) | parent][0], stay) AS whole
@@ -38,6 +39,8 @@ RETURN stay.key, stay.start - whole.start,
     RETURN [note.known_at, note.text, coalesce(note.type, 'note'),
       [(note)-[mention:MENTIONS]->(entity) WHERE mention.status IN $statuses
         | [mention.start, mention.end, entity.key]]]
+      + CASE WHEN $for_reading
+        THEN [[(note)-[mention:MENTIONS]->() | [mention.start, mention.end, mention.status]]] ELSE [] END
   };
 
 // name: entities

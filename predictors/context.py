@@ -41,6 +41,8 @@ class Text(NamedTuple):
     text: str
     type: str
     mentions: tuple[tuple[int, int, Retrieved], ...]  # each with its start and end
+    # Of every mention in a note, denied ones too. Only read for a page: no model sees them.
+    statuses: tuple[tuple[int, int, str], ...] | None = None
 
     @property
     def concepts(self) -> list[Retrieved]:

@@ -23,8 +23,10 @@ _FACT_TYPES = {"HAS_CODE": "code", "GIVEN": "drug"}
 class ContextReader:
     """The only way from the graph to a model, for training and scoring alike."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, *, for_reading: bool = False) -> None:
+        """`for_reading` adds the notes' `statuses`."""
         self._graph = graph
+        self._for_reading = for_reading
         self._entities: dict[str, tuple[str, Retrieved | None]] = {}
         self._retrieved: dict[str, Retrieved] = {}
         self._nodes: dict[str, Node] = {}
@@ -60,7 +62,12 @@ class ContextReader:
     def _facts(self, moments: Sequence[tuple[Stay, int]], checksums: bool = False) -> dict[str, list[Any]]:
         rows = [(stay.key, time) for stay, time in moments]
         found = self._graph.read(
-            "context.facts", rows=rows, history=_HISTORY, statuses=_STATUSES, checksums=checksums
+            "context.facts",
+            rows=rows,
+            history=_HISTORY,
+            statuses=_STATUSES,
+            checksums=checksums,
+            for_reading=self._for_reading,
         )
         return {key: facts for key, *facts in found}
 
@@ -84,9 +91,12 @@ class ContextReader:
             wording, concept = entities[key]
             mentions = ((0, len(wording), concept),) if concept else ()
             texts.append(Text(hour(time), wording, _FACT_TYPES[edge], mentions))
-        for time, text, kind, spans in sorted(notes):
+        for time, text, kind, spans, *every in sorted(notes):
             linked = ((start, end, entities[key][1]) for start, end, key in sorted(spans))
-            texts.append(Text(hour(time), text, kind, tuple((a, b, one) for a, b, one in linked if one)))
+            statuses = tuple(sorted(map(tuple, every[0]))) if every else None
+            texts.append(
+                Text(hour(time), text, kind, tuple((a, b, one) for a, b, one in linked if one), statuses)
+            )
         return Context(
             hours=hour(until),
             age=stay.age,

@@ -57,6 +57,12 @@ def best_threshold(labels: np.ndarray, scores: np.ndarray) -> float:
     return float(thresholds[best : best + 2].mean())
 
 
+def operating_points(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The false positive rate, recall and precision at each distinct score, from the highest down."""
+    _, (true,), (false,) = _counts(labels, scores, np.ones((1, len(labels))))
+    return np.column_stack([false / false[-1], true / true[-1], true / (true + false)])
+
+
 def _resamples(labels: np.ndarray, patients: Sequence[Any]) -> Iterator[np.ndarray]:
     """Rows of weights: first the stays as they are, then the resamples that hold both classes."""
     yield np.ones((1, len(labels)))

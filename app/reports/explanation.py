@@ -1,67 +1,72 @@
 """The page of evidence behind one score."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from wardgraph.predictors.outcomes.evidence import Evidence
+from wardgraph.predictors.context import Retrieved
+from wardgraph.predictors.outcomes.evidence import Evidence, Weighing
 from wardgraph.predictors.stays import Stay
-from wardgraph.reports.markup import Markup, table, tag, write_page
+from wardgraph.reports.charts import Bar, bar_chart
+from wardgraph.reports.markup import Markup, headline, hint, tag, write_page
+from wardgraph.reports.notes import notes_section, sentences_section
+from wardgraph.reports.series import Ranges, series_section
+from wardgraph.reports.shading import colour, points
+from wardgraph.reports.subgraph import subgraph_section
 
-_SECTIONS = {"text": "Notes, codes and drugs", "values": "Values", "graph": "Paths in the graph"}
-_SHOWN = 20
+_STRONGEST = 8
 
 
 def write_explanation(
-    path: Path,
-    name: str,
-    header: dict[str, Any],
-    stay: Stay,
-    probability: float,
-    evidence: Sequence[Evidence],
+    path: Path, name: str, header: dict[str, Any], stay: Stay, weighing: Weighing, ranges: Ranges
 ) -> None:
     stays, _, events = header["parts"]["Training"]
-    parts = []
-    for kind, title in _SECTIONS.items():
-        own = [piece for piece in evidence if piece.kind == kind]
-        rows = (
-            (
-                tag(
-                    "b",
-                    f"{100 * piece.effect:+.1f}",
-                    style=f"color: {'#b3261e' if piece.effect > 0 else '#1f6fb2'}",
-                ),
-                _marked(piece),
-                tag("small", piece.detail, style="white-space: pre-line"),
-            )
-            for piece in own[:_SHOWN]
-        )
-        parts += [tag("h2", title), table(["points", "evidence", "detail"], rows, len(own))]
+    age = "age unknown" if stay.age is None else f"age {stay.age:g}"
     write_page(
         path,
-        f"Outcome {name}: stay {stay.id} of patient {stay.patient_id}",
-        tag(
-            "p",
-            "Probability ",
-            tag("b", f"{probability:.1%}"),
-            f", by model {header['version']}. The rate in its training stays was {events / stays:.1%}.",
+        f"Outcome {name}: stay {stay.id}",
+        headline(
+            (f"{weighing.probability:.1%}", "probability for this stay"),
+            (f"{events / stays:.1%}", "rate in the training stays"),
+            (
+                f"hour {round(weighing.context.hours, 1):g}",
+                "of the stay; nothing known later is used or shown",
+            ),
         ),
         tag("p", header["task"]),
-        tag(
-            "p",
-            "Points are percentage points: the probability, less the probability without that one piece. "
-            "They do not add up, and show what the model used, not what causes the outcome. Marked words "
-            "count as the patient's conditions. Hours count from the start of the stay.",
-        ),
-        *parts,
+        hint(f"Patient {stay.patient_id}, {age}, {stay.sex or 'sex unknown'}. Model {header['version']}."),
+        *_strongest(weighing),
+        *notes_section(weighing),
+        *series_section(weighing, ranges),
+        *subgraph_section(weighing),
+        *sentences_section(weighing),
     )
 
 
-def _marked(piece: Evidence) -> Markup:
-    parts: list[str] = []
-    done = 0
-    for start, end in piece.spans:
-        if start >= done:
-            parts += [piece.subject[done:start], tag("mark", piece.subject[start:end])]
-            done = end
-    return tag("span", *parts, piece.subject[done:])
+def _strongest(weighing: Weighing) -> list[Markup]:
+    bars = [
+        Bar(_name(piece), piece.effect, points(piece.effect), colour(piece.effect))
+        for piece in weighing.evidence[:_STRONGEST]
+    ]
+    if not bars:
+        return []
+    return [
+        tag("h2", "What moved the score most"),
+        bar_chart("Strongest evidence", bars, names_width=440),
+        hint(
+            "Percentage points: the probability, less the probability without that one piece. They do not "
+            "add up, and show what the model used, not what causes the outcome. ",
+            "A concept is taken out with the words that name it."
+            if weighing.with_words
+            else "This stay has so much text that a concept is taken out without the words that name it, "
+            "so its points understate it.",
+        ),
+    ]
+
+
+def _name(piece: Evidence) -> str:
+    subject = piece.subject
+    if isinstance(subject, Retrieved):
+        return f"{subject.node.name} (concept)"
+    return (
+        f"\u201c{subject}\u201d" if isinstance(subject, str) else f"{subject[0].replace('_', ' ')} (values)"
+    )

@@ -35,7 +35,16 @@ def _by_class(matrices: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def member_metrics(matrix: np.ndarray) -> dict[str, Estimate]:
-    return {name: _estimate(values[:, 1]) for name, values in _by_class(_resampled(matrix)).items()}
+    return label_metrics(matrix)[1]
+
+
+def label_metrics(matrix: np.ndarray) -> list[dict[str, Estimate]]:
+    """Precision, recall and F1 of each class."""
+    measured = _by_class(_resampled(matrix))
+    return [
+        {name: _estimate(values[:, label]) for name, values in measured.items()}
+        for label in range(len(matrix))
+    ]
 
 
 def class_metrics(matrix: np.ndarray) -> dict[str, Estimate]:

@@ -1,52 +1,72 @@
 """What moved one score: each piece of evidence is taken out in turn, and the stay is scored again."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from wardgraph.predictors.context import Context, Retrieved, Text
+from wardgraph.predictors.context import Context, Retrieved, Text, Variable
 
-_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|$)", re.MULTILINE)
-_MAX_SENTENCES = 200
-_PATHS_SHOWN = 3
+SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|$)", re.MULTILINE)
+_MOST_OF_A_KIND = 200
+# A note that loses some words has to be encoded anew. This bounds that work for sentences, and for concepts.
+_MOST_CHARACTERS = 600_000
 
 
 class Evidence(NamedTuple):
-    kind: str  # values, text or graph
-    subject: str
-    detail: str
+    kind: Literal["variable", "sentence", "concept"]
+    subject: Variable | str | Retrieved
     remove: Callable[[Context], Context]
-    spans: tuple[tuple[int, int], ...] = ()  # of the mentions in a text's subject
     effect: float = 0.0  # the probability, less the probability without this
 
 
-def weigh(context: Context, score: Callable[[Sequence[Context]], np.ndarray]) -> tuple[float, list[Evidence]]:
-    """The probability, and the evidence with the largest effect first."""
-    pieces = [*_values(context), *_sentences(context), *_concepts(context)]
+class Weighing(NamedTuple):
+    context: Context
+    probability: float
+    evidence: list[Evidence]  # the largest effect first
+    with_words: bool  # a concept was taken out with the words that name it; in a long stay they are left
+    sentences: int  # distinct ones, weighed or not
+
+    def effects(self, kind: str) -> dict:
+        """By subject, the largest first."""
+        return {piece.subject: piece.effect for piece in self.evidence if piece.kind == kind}
+
+
+def weigh(context: Context, score: Callable[[Sequence[Context]], np.ndarray]) -> Weighing:
+    concepts = context.concepts()[:_MOST_OF_A_KIND]
+    rewritten = sum(len(text.text) * len(set(text.concepts).intersection(concepts)) for text in context.texts)
+    with_words = rewritten <= _MOST_CHARACTERS
+    sentences = _sentences(context)
+    pieces = [
+        *_variables(context),
+        *(Evidence("sentence", one, partial(_without_sentence, one)) for one in _affordable(sentences)),
+        *(Evidence("concept", one, partial(_without_concept, one, with_words)) for one in concepts),
+    ]
     whole, *without = score([context, *(piece.remove(context) for piece in pieces)]).tolist()
     weighed = [piece._replace(effect=whole - less) for piece, less in zip(pieces, without, strict=True)]
-    return whole, sorted(weighed, key=lambda piece: -abs(piece.effect))
+    weighed.sort(key=lambda piece: -abs(piece.effect))
+    return Weighing(context, whole, weighed, with_words, len(sentences))
 
 
-def _values(context: Context) -> Iterator[Evidence]:
-    measured = context.measurements
-    for index in np.unique(measured.variable).tolist():
-        name, unit = measured.variables[index]
-        values = measured.value[measured.variable == index]
-        detail = f"{values[-1]:g} {unit}".strip()
-        if len(values) > 1:
-            detail = f"Last {detail}; {len(values)} values from {values.min():g} to {values.max():g}"
-        for finding in context.findings:
-            if finding.variable == name:
-                detail += (
-                    f"; {finding.text}: {finding.value:g} at hour {finding.hour:.1f} (z = {finding.z:+.1f})"
-                )
-        yield Evidence("values", name, detail, partial(_without_variable, index))
+def wordings(context: Context) -> dict[Retrieved, Counter[tuple[str, str]]]:
+    """How often each concept is given by each wording and kind of source."""
+    found: dict[Retrieved, Counter[tuple[str, str]]] = defaultdict(Counter)
+    for finding in context.findings:
+        if finding.concept:
+            found[finding.concept][finding.text, "value"] += 1
+    for text in context.texts:
+        for start, end, concept in text.mentions:
+            found[concept][text.text[start:end].lower(), text.type if text.statuses is None else "note"] += 1
+    return found
+
+
+def _variables(context: Context) -> Iterator[Evidence]:
+    for index in np.unique(context.measurements.variable).tolist():
+        yield Evidence("variable", context.measurements.variables[index], partial(_without_variable, index))
 
 
 def _without_variable(index: int, context: Context) -> Context:
@@ -55,61 +75,59 @@ def _without_variable(index: int, context: Context) -> Context:
     return replace(context, measurements=measured.where(measured.variable != index), findings=findings)
 
 
-def _sentences(context: Context) -> list[Evidence]:
-    """A sentence that is repeated counts as one. Those with a concept come first, and then the newest."""
-    found: dict[str, Evidence] = {}
+def _sentences(context: Context) -> dict[str, int]:
+    """Each with the length of the texts that hold it. Those with a concept come first, then the newest."""
+    lengths: dict[str, int] = defaultdict(int)
+    with_concept = set()
     for text in context.texts[::-1]:
-        for sentence in _SENTENCE.finditer(text.text):
-            start, end = sentence.span()
-            spans = tuple((a - start, min(b, end) - start) for a, b, _ in text.mentions if start <= a < end)
-            detail = f"{text.type}, known at hour {text.hour:.1f}"
-            remove = partial(_without_sentence, sentence[0])
-            found.setdefault(sentence[0], Evidence("text", sentence[0], detail, remove, spans))
-    return sorted(found.values(), key=lambda piece: not piece.spans)[:_MAX_SENTENCES]
+        starts = np.array([start for start, *_ in text.mentions])
+        found = list(SENTENCE.finditer(text.text))
+        with_concept |= {one[0] for one in found if np.ptp(starts.searchsorted(one.span()))}
+        for sentence in dict.fromkeys(one[0] for one in found):
+            lengths[sentence] += len(text.text)
+    return dict(sorted(lengths.items(), key=lambda item: item[0] not in with_concept))
+
+
+def _affordable(sentences: dict[str, int]) -> list[str]:
+    chosen: list[str] = []
+    left = _MOST_CHARACTERS
+    for sentence, length in sentences.items():
+        if length <= left and len(chosen) < _MOST_OF_A_KIND:
+            chosen.append(sentence)
+            left -= length
+    return chosen
+
+
+def _cut(text: Text, spans: Iterable[tuple[int, int]]) -> Text:
+    for start, end in sorted(spans, reverse=True):
+        mentions = tuple(
+            (a, b, concept) if a < start else (a - end + start, b - end + start, concept)
+            for a, b, concept in text.mentions
+            if not start <= a < end
+        )
+        text = Text(text.hour, text.text[:start] + text.text[end:], text.type, mentions)
+    return text
+
+
+def _with_texts(context: Context, texts: Iterable[Text]) -> Context:
+    return replace(context, texts=[text for text in texts if text.text.strip()])
 
 
 def _without_sentence(wording: str, context: Context) -> Context:
     def cut(text: Text) -> Text:
-        spans = [found.span() for found in _SENTENCE.finditer(text.text) if found[0] == wording]
-        for start, end in spans[::-1]:
-            mentions = tuple(
-                (a, b, concept) if a < start else (a - end + start, b - end + start, concept)
-                for a, b, concept in text.mentions
-                if not start <= a < end
-            )
-            text = text._replace(text=text.text[:start] + text.text[end:], mentions=mentions)
-        return text
+        return _cut(text, (found.span() for found in SENTENCE.finditer(text.text) if found[0] == wording))
 
-    texts = (cut(text) if wording in text.text else text for text in context.texts)
-    return replace(context, texts=[text for text in texts if text.text.strip()])
+    return _with_texts(context, (cut(text) if wording in text.text else text for text in context.texts))
 
 
-def _concepts(context: Context) -> Iterator[Evidence]:
-    wordings: dict[Retrieved, list[str]] = defaultdict(list)
-    for finding in context.findings:
-        if finding.concept:
-            wordings[finding.concept].append(finding.text)
-    for text in context.texts:
-        for start, end, concept in text.mentions:
-            wordings[concept].append(text.text[start:end])
-    for concept in context.concepts()[:_MAX_SENTENCES]:
-        node = concept.node
-        longest = sorted(concept.paths, key=lambda path: -len(path.steps))
-        lines = [
-            " ".join([node.name, *(f"-{edge}-> {name}" for edge, name in path.steps)])
-            for path in longest[:_PATHS_SHOWN]
-        ]
-        subject = f"{wordings[concept][0]} -REFERS_TO-> {node.name} ({node.id})"
-        yield Evidence("graph", subject, "\n".join(lines), partial(_without_concept, concept))
+def _without_concept(concept: Retrieved, with_words: bool, context: Context) -> Context:
+    """The values behind a finding stay."""
 
+    def cut(text: Text) -> Text:
+        if with_words:
+            return _cut(text, ((start, end) for start, end, one in text.mentions if one is concept))
+        return text._replace(mentions=tuple(one for one in text.mentions if one[2] is not concept))
 
-def _without_concept(concept: Retrieved, context: Context) -> Context:
-    """The words and values stay. Only what the graph adds to them goes."""
-    return replace(
-        context,
-        findings=[one for one in context.findings if one.concept is not concept],
-        texts=[
-            text._replace(mentions=tuple(one for one in text.mentions if one[2] is not concept))
-            for text in context.texts
-        ],
-    )
+    findings = [one for one in context.findings if one.concept is not concept]
+    texts = (cut(text) if concept in text.concepts else text for text in context.texts)
+    return _with_texts(replace(context, findings=findings), texts)

@@ -213,12 +213,17 @@ def _static(context: Context) -> list[float]:
 
 def _words(contexts: Iterable[Context]) -> Iterable[set[int]]:
     """Words and pairs of words, hashed into buckets: a model keeps no vocabulary."""
+    hashed: dict[str, set[int]] = {}
     for context in contexts:
-        terms: set[str] = set()
-        for text in context.texts:
-            words = re.findall(r"\w+(?:\.\d+)?", text.text.casefold())
-            terms.update(words, map(" ".join, pairwise(words)))
-        yield {zlib.crc32(term.encode(errors="replace")) % _WORD_BUCKETS for term in terms}
+        # An explanation scores one stay hundreds of times, with nearly the same notes as the time before.
+        hashed = {text.text: hashed.get(text.text) or _buckets(text.text) for text in context.texts}
+        yield set().union(*hashed.values())
+
+
+def _buckets(text: str) -> set[int]:
+    words = re.findall(r"\w+(?:\.\d+)?", text.casefold())
+    terms = {*words, *map(" ".join, pairwise(words))}
+    return {zlib.crc32(term.encode(errors="replace")) % _WORD_BUCKETS for term in terms}
 
 
 def _concepts_and_ancestors(context: Context) -> set[str]:

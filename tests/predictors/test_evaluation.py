@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from wardgraph.predictors import evaluation
+from wardgraph.predictors.outcomes.assessment import CURVE_POINTS, curve
 from wardgraph.predictors.outcomes.folds import patient_folds
 
 
@@ -22,6 +23,19 @@ def test_metrics_agree_with_scikit_learn_under_ties_and_weights(rows):
             metrics.f1_score(labels, scores >= 0.5, sample_weight=weights),
             metrics.brier_score_loss(labels, scores, sample_weight=weights),
         ]
+    )
+
+
+@pytest.mark.parametrize(("stays", "rate"), [(30, 0.3), (50_000, 0.3), (50_000, 0.005)])
+def test_a_curve_is_short_and_keeps_its_areas(stays, rate):
+    random = np.random.default_rng(0)
+    labels = (random.random(stays) < rate).astype(float)
+    scores = (random.normal(size=stays) + 2 * labels).round(3)
+    false, recall, precision = np.array([(0, 0, 1), *curve(labels, scores)]).T
+    assert len(false) <= CURVE_POINTS + 1 and (false[-1], recall[-1]) == (1, 1)
+    assert metrics.auc(false, recall) == pytest.approx(metrics.roc_auc_score(labels, scores), abs=0.002)
+    assert np.diff(recall) @ precision[1:] == pytest.approx(
+        metrics.average_precision_score(labels, scores), abs=0.01
     )
 
 

@@ -21,11 +21,15 @@ from sklearn.metrics import roc_auc_score
 from wardgraph.graph.errors import InputError
 from wardgraph.outcome_training import read_split
 from wardgraph.outcomes import _loaded, drop_others
+from wardgraph.predictors.cohorts.storage import read_arrays, save_model
+from wardgraph.predictors.context import Measurements
 from wardgraph.predictors.context_reader import ContextReader
 from wardgraph.predictors.outcomes import ablation
 from wardgraph.predictors.outcomes.evidence import weigh
 from wardgraph.predictors.outcomes.splits import labels_of
 from wardgraph.predictors.stays import DAY, HOUR
+from wardgraph.reports.explanation import write_explanation
+from wardgraph.reports.series import reference_ranges
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 SEEN, UNSEEN = range(20), range(20, 40)
@@ -255,19 +259,65 @@ def test_changing_or_removing_later_values_and_notes_changes_no_score(project, c
 
 def test_top_evidence_moves_a_score_more_than_other_evidence(study):
     for context in study.test[:4]:
-        whole, evidence = weigh(context, lambda contexts: probabilities(study, contexts))
+        _, whole, evidence, *_ = weigh(context, lambda contexts: probabilities(study, contexts))
         moved = np.abs(whole - probabilities(study, [piece.remove(context) for piece in evidence]))
         assert moved[0] > 2 * moved[1:].mean()
-        assert "sis" in evidence[0].subject
+        assert "sis" in (
+            evidence[0].subject.node.name if evidence[0].kind == "concept" else evidence[0].subject
+        )
 
 
 def test_the_explanation_shows_span_value_and_path_as_text(project):
     page = project.explain("death", "new-stay-0").read_text()
-    assert f"<mark>{disease(20)}</mark>" in page
+    assert f">{disease(20)}</mark><sup>+" in page
     assert all(
         words in page for words in ("heart_rate", "grave disorder", "&lt;b&gt;bay", "clinical decisions")
     )
     assert "<b>bay" not in page and "Died." not in page and "://" not in page
+
+
+def test_a_long_stay_is_weighed_within_a_budget_and_gets_a_short_page(study, outcome, tmp_path):
+    context, stay = study.test[0], study.split.test[0].stay
+    note = context.texts[0]._replace(statuses=((*context.texts[0].mentions[0][:2], "present"),))
+    filler = "Comfortable overnight. " * 100
+    texts = [note._replace(text=f"{note.text} Round {number}. {filler}") for number in range(400)]
+    texts[0] = texts[0]._replace(text=texts[0].text + filler * 100)
+    hours = np.linspace(0, 24, 50_000, dtype=np.float32)
+    values = np.where(np.arange(len(hours)) == 777, 190, 80).astype(np.float32)
+    dense = Measurements([("heart_rate", "/min")], np.zeros(len(hours), int), hours, values)
+    distinct = set()
+
+    def score(contexts):
+        distinct.update(text.text for one in contexts for text in one.texts)
+        return np.array([0.1 + 0.5 * bool(one.concepts()) for one in contexts])
+
+    weighing = weigh(replace(context, texts=texts, measurements=dense), score)
+    assert sum(map(len, distinct)) < 2 * sum(len(text.text) for text in texts)
+    write_explanation(
+        tmp_path / "page.html", "death", outcome._header(), stay, weighing, reference_ranges(None, stay)
+    )
+    page = (tmp_path / "page.html").read_text()
+    assert len(page) < 100_000 and page.count('class="abnormal"') == 1
+    assert all(words in page for words in ("20 of 400 notes", "190 at hour", "understate", "were weighed:"))
+
+
+def test_a_model_saved_without_curves_scores_reports_and_explains(project, outcome):
+    header, saved = outcome._header(), outcome._model.read_bytes()
+    before = project.predict("death", stays=["new-stay-0"]).probability[0]
+    earlier = {key: value for key, value in header.items() if key not in ("curves", "confusion")}
+    save_model(outcome._model, earlier, read_arrays(outcome._model))
+    _loaded.cache_clear()
+    outcome.report.unlink()
+    try:
+        assert outcome.refresh() == {"reports written": 1}
+        page = outcome.report.read_text()
+        assert 'aria-label="Calibration"' in page and "`wardgraph train death` adds them" in page
+        assert project.predict("death", stays=["new-stay-0"]).probability[0] == before
+        assert f"<b>{before:.1%}</b>" in project.explain("death", "new-stay-0").read_text()
+    finally:
+        outcome._model.write_bytes(saved)
+        outcome.report.unlink()
+        outcome.refresh()
 
 
 def test_models_hold_no_ids_or_note_text(project):
