@@ -4,13 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from wardgraph.graph.connection import batches
 from wardgraph.graph.errors import InputError, WardgraphError
 from wardgraph.graph.progress import progress
 from wardgraph.graph.schema import read_meta
 from wardgraph.graph.types import Term
 from wardgraph.ingest.files import read_table
-from wardgraph.ingest.mentions.annotator import Annotator
+from wardgraph.ingest.mentions.annotator import Annotator, note_batches
 from wardgraph.ingest.records.staging import MAX_NOTE_CHARACTERS
 from wardgraph.workspace import Workspace
 
@@ -43,8 +42,8 @@ def annotate(space: Workspace, notes: str | Path | pd.DataFrame) -> pd.DataFrame
         raise InputError(f"A note is over {MAX_NOTE_CHARACTERS:,} characters. Split it.")
     annotator, found = _annotator(space), []
     with progress("Finding terms in notes", len(texts)) as advance:
-        for batch in batches(texts, 500):
-            found += annotator.extract(batch)
+        for batch in annotator.extract_batches(note_batches(texts, len), sum(map(len, texts))):
+            found += batch
             advance(len(batch))
     if failed := found.count(None):
         raise WardgraphError(

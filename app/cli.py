@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import wardgraph
 from wardgraph.graph.errors import InputError, WardgraphError
+from wardgraph.graph.garbage import collect_seldom
 from wardgraph.output import frame_rows, print_frame, print_rows
 
 if TYPE_CHECKING:
@@ -298,6 +299,7 @@ def main(words: Sequence[str] | None = None) -> int:
     log.setLevel(logging.WARNING if arguments.quiet else logging.INFO)
     logging.getLogger("neo4j").addHandler(logging.NullHandler())  # its retries end in one error of ours
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    collect_seldom()
     try:
         _execute(arguments)
     except BrokenPipeError:

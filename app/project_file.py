@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
+from wardgraph.embeddings.cluster import ClusterSettings
 from wardgraph.embeddings.encoder import EncoderSettings
 from wardgraph.embeddings.llm import LlmSettings
 from wardgraph.graph.errors import InputError
@@ -57,6 +58,7 @@ class ProjectFile(Settings):
     database: DatabaseSettings = Field(default_factory=DatabaseSettings)
     encoder: EncoderSettings = Field(default_factory=EncoderSettings)
     llm: LlmSettings | None = None
+    cluster: ClusterSettings | None = None
     mentions: MentionSettings = Field(default_factory=MentionSettings)
     findings: FindingSettings = Field(default_factory=FindingSettings)
     transe: TransESettings = Field(default_factory=TransESettings)

@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
+from wardgraph.embeddings.cache import CachedEncoder
+from wardgraph.embeddings.cluster import Cluster
 from wardgraph.folder import Folder
 from wardgraph.graph.connection import Graph
 from wardgraph.graph.errors import BusyError
+from wardgraph.graph.garbage import seldom_collected
 from wardgraph.graph.schema import prepare, read_meta
 from wardgraph.graph.server import Address, LocalServer
 from wardgraph.project_file import read_project_file
@@ -30,6 +33,7 @@ class Workspace:
         self.folder = Folder(root.expanduser().resolve())
         self.settings = read_project_file(self.folder.root)
         self.server = LocalServer(self.folder.server, self.settings.database.memory_gb)
+        self.cluster = Cluster(self.settings.cluster) if self.settings.cluster else None
         self._given_encoder = encoder
         self._given_extractor = extractor
         self._lock = FileLock(self.folder.state / "lock", timeout=wait, mode=0o600)
@@ -55,6 +59,8 @@ class Workspace:
         return self._connected[1]
 
     def close(self) -> None:
+        if self.cluster:
+            self.cluster.close()
         if self._connected:
             self._connected[1].close()
             self._connected = None
@@ -70,7 +76,8 @@ class Workspace:
                 "Another wardgraph command is changing this project. Try later, or give --wait SECONDS."
             ) from None
         try:
-            yield
+            with seldom_collected():
+                yield
         finally:
             self._lock.release()
 
@@ -97,16 +104,12 @@ class Workspace:
         return self._given_encoder or make_encoder(self.settings.encoder)
 
     @cached_property
-    def knowledge_encoder(self) -> "Encoder":
-        from wardgraph.embeddings.cache import CachedEncoder
-
-        return CachedEncoder(self._encoder, self.folder.knowledge_cache / "vectors")
+    def knowledge_encoder(self) -> CachedEncoder:
+        return CachedEncoder(self._encoder, self.folder.knowledge_cache / "vectors", self.cluster)
 
     @cached_property
-    def patient_encoder(self) -> "Encoder":
-        from wardgraph.embeddings.cache import CachedEncoder
-
-        return CachedEncoder(self._encoder, self.folder.patient_cache / "vectors")
+    def patient_encoder(self) -> CachedEncoder:
+        return CachedEncoder(self._encoder, self.folder.patient_cache / "vectors", self.cluster)
 
     def annotator(self) -> "Annotator":
         """For the knowledge that the graph holds now, and the corrections as they stand."""
@@ -127,6 +130,7 @@ class Workspace:
                 knowledge_cache=self.folder.knowledge_cache,
                 patient_cache=self.folder.patient_cache,
                 own=self._given_extractor,
+                cluster=self.cluster,
             )
             self._annotator = state, annotator
         return self._annotator[1]

@@ -6,18 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
+from wardgraph.embeddings.cluster import Cluster
 from wardgraph.embeddings.encoder import Encoder
 from wardgraph.embeddings.fingerprint import fingerprint
+from wardgraph.embeddings.portable import Portable
 from wardgraph.embeddings.store import HashStore
+from wardgraph.embeddings.workers import spread
+from wardgraph.graph.connection import batches
 from wardgraph.graph.progress import progress
 
-_TEXTS_A_SAVE = 16384
+_TEXTS_A_SAVE = 4096
+_FEWEST_FOR_A_CLUSTER = 20  # so that a query works while the cluster is down
 
 
 class CachedEncoder:
     """Keeps vectors in `folder` under hashes of their texts. Another encoder's vectors there are dropped."""
 
-    def __init__(self, encoder: Encoder, folder: Path) -> None:
+    def __init__(self, encoder: Encoder, folder: Path, cluster: Cluster | None = None) -> None:
+        self._cluster = cluster
         self._encoder = encoder
         self._folder = folder
 
@@ -35,18 +41,27 @@ class CachedEncoder:
         joined = bytearray().join(row or fresh[text] for text, row in zip(texts, rows, strict=True))
         return np.frombuffer(joined, np.float32).reshape(len(texts), -1)
 
+    def load(self) -> None:
+        """Gets our own kind of model ready. A user's encoder is only ever given the user's text."""
+        if isinstance(self._encoder, Portable) and not self._cluster:
+            self._encoder.encode([""])
+
     def _encode_and_keep(self, texts: list[str], store: HashStore) -> dict[str, bytes]:
         fresh: dict[str, bytes] = {}
         shown = progress("Encoded texts", len(texts)) if len(texts) > 1000 else nullcontext(lambda _: None)
+        parts = list(batches(texts, _TEXTS_A_SAVE))
+        cluster = self._cluster if len(texts) >= _FEWEST_FOR_A_CLUSTER else None
         with shown as advance:
-            for start in range(0, len(texts), _TEXTS_A_SAVE):
-                part = texts[start : start + _TEXTS_A_SAVE]
-                vectors = self._encoder.encode(part).astype(np.float32, copy=False)
+            for vectors, part in zip(spread(self._encoder, _encode, parts, cluster), parts, strict=True):
                 rows = {text: vector.tobytes() for text, vector in zip(part, vectors, strict=True)}
                 store.add(rows)
                 fresh |= rows
                 advance(len(part))
         return fresh
+
+
+def _encode(encoder: Encoder, texts: list[str]) -> np.ndarray:
+    return encoder.encode(texts).astype(np.float32, copy=False)
 
 
 def _by_length(text: str) -> tuple[int, str]:

@@ -16,6 +16,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from wardgraph.embeddings.chunks import Chunk, chunks
 from wardgraph.embeddings.fingerprint import model_fingerprint
 from wardgraph.embeddings.llama import count_tokens, open_gguf
+from wardgraph.embeddings.portable import Portable
 from wardgraph.graph.errors import InputError, UnreachableError
 from wardgraph.graph.settings import Settings
 
@@ -55,7 +56,7 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 
-class _PoolingEncoder(ABC):
+class _PoolingEncoder(Portable, ABC):
     """A long text's vector is the mean of its chunks' vectors, weighted by their tokens."""
 
     def __init__(self, settings: EncoderSettings) -> None:

@@ -1,19 +1,24 @@
-"""Language models: a GGUF file in this process, or an OpenAI-compatible server."""
+"""Language models: a GGUF file, here or on a cluster, or an OpenAI-compatible server."""
 
-import ipaddress
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import Field, ValidationInfo, model_validator
 
+from wardgraph.embeddings.cluster import Cluster
 from wardgraph.embeddings.fingerprint import model_fingerprint
 from wardgraph.embeddings.llama import count_tokens, open_gguf
+from wardgraph.embeddings.loopback import is_loopback
+from wardgraph.embeddings.portable import Portable
+from wardgraph.embeddings.workers import spread
 from wardgraph.embeddings.yes_no import gguf_shares_of_yes, share_of_yes
+from wardgraph.graph.connection import batches
 from wardgraph.graph.errors import InputError, UnreachableError
 from wardgraph.graph.settings import Settings
 
@@ -22,6 +27,7 @@ Schema = dict[str, Any]
 Answer = TypeVar("Answer")
 
 _REQUESTS_AT_ONCE = 4
+_QUESTIONS_A_TASK = 8
 
 
 class LlmSettings(Settings):
@@ -43,19 +49,12 @@ class LlmSettings(Settings):
         address = urlsplit(self.url)
         if address.scheme not in ("http", "https") or not address.hostname or address.username:
             raise ValueError("url must look like http://127.0.0.1:8080/v1, with no user name or password")
-        if not _is_loopback(address.hostname) and address.hostname != (self.allow_host or "").lower():
+        if not is_loopback(address.hostname) and address.hostname != (self.allow_host or "").lower():
             raise ValueError(
                 f"{address.hostname} is not this machine, and it would be sent patients' text; "
                 f'set allow_host = "{address.hostname}" if that is permitted'
             )
         return self
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class AnswerError(Exception):
@@ -77,6 +76,9 @@ class Llm(Protocol):
 
     def count_tokens(self, texts: list[str]) -> list[int]: ...
 
+    def chats_at_once(self) -> int:
+        """How many threads may call `chat`."""
+
     def chat(self, messages: Messages, *, max_tokens: int, schema: Schema | None = None) -> Reply:
         """The likeliest reply, held to a JSON schema if one is given."""
 
@@ -84,8 +86,11 @@ class Llm(Protocol):
         """None where there was no yes or no. Fastest when the questions differ only at their ends."""
 
 
-def make_llm(settings: LlmSettings) -> Llm:
-    return ServerLlm(settings) if settings.url else GgufLlm(settings)
+def make_llm(settings: LlmSettings, cluster: Cluster | None = None) -> Llm:
+    """A server is asked directly, with or without a cluster."""
+    if settings.url:
+        return ServerLlm(settings)
+    return ClusterLlm(GgufLlm(settings), cluster) if cluster else GgufLlm(settings)
 
 
 def _reply(response: Any) -> Reply:
@@ -102,7 +107,7 @@ def _share_of_yes(response: Any) -> float | None:
     return share_of_yes([(_reply(response).text, 0.0)])
 
 
-class GgufLlm:
+class GgufLlm(Portable):
     def __init__(self, settings: LlmSettings) -> None:
         self._path = Path(settings.model)
         self.context = settings.context
@@ -118,6 +123,9 @@ class GgufLlm:
     def count_tokens(self, texts: list[str]) -> list[int]:
         return count_tokens(self._model, texts)
 
+    def chats_at_once(self) -> int:
+        return 1
+
     def chat(self, messages: Messages, *, max_tokens: int, schema: Schema | None = None) -> Reply:
         form = {"type": "json_object", "schema": schema} if schema else None
         try:
@@ -131,6 +139,34 @@ class GgufLlm:
 
     def shares_of_yes(self, questions: list[Messages]) -> list[float | None]:
         return gguf_shares_of_yes(self._model, questions)
+
+
+class ClusterLlm:
+    """Each worker answers with its own copy of the model."""
+
+    def __init__(self, llm: Llm, cluster: Cluster) -> None:
+        self._llm = llm
+        self._cluster = cluster
+        self.context = llm.context
+
+    @property
+    def identity(self) -> str:
+        return self._llm.identity
+
+    def count_tokens(self, texts: list[str]) -> list[int]:
+        return self._llm.count_tokens(texts)
+
+    def chats_at_once(self) -> int:
+        return 2 * self._cluster.size()
+
+    def chat(self, messages: Messages, *, max_tokens: int, schema: Schema | None = None) -> Reply:
+        work = partial(type(self._llm).chat, max_tokens=max_tokens, schema=schema)
+        (reply,) = spread(self._llm, work, [messages], self._cluster)
+        return reply
+
+    def shares_of_yes(self, questions: list[Messages]) -> list[float | None]:
+        parts = batches(questions, _QUESTIONS_A_TASK)
+        return list(chain(*spread(self._llm, type(self._llm).shares_of_yes, parts, self._cluster)))
 
 
 class ServerLlm:
@@ -157,6 +193,9 @@ class ServerLlm:
     def count_tokens(self, texts: list[str]) -> list[int]:
         """The API has no tokenizer. No token is shorter than a byte, so this count is never too low."""
         return [len(text.encode(errors="replace")) for text in texts]
+
+    def chats_at_once(self) -> int:
+        return 1
 
     def chat(self, messages: Messages, *, max_tokens: int, schema: Schema | None = None) -> Reply:
         body: dict[str, object] = {"messages": messages, "max_tokens": max_tokens}

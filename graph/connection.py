@@ -23,6 +23,19 @@ def batches(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
         yield batch
 
 
+def by_size(rows: Iterable[Row], size: Callable[[Row], int], limit: int) -> Iterator[list[Row]]:
+    """Batches of about `limit`, where rows differ widely in size."""
+    batch, total = [], 0
+    for row in rows:
+        batch.append(row)
+        total += size(row)
+        if total >= limit:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
 class Graph:
     def __init__(self, address: Address, database: str = "neo4j") -> None:
         self._uri = address.uri

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from statistics import fmean
 
+from wardgraph.embeddings.cluster import Cluster
 from wardgraph.embeddings.fingerprint import fingerprint
 from wardgraph.embeddings.llm import LlmSettings, Messages, make_llm
 
@@ -35,8 +36,8 @@ def question(term: str, category: str, wording: int = 0) -> Messages:
 class Judge:
     """With several prompts, the answer is the mean of their probabilities."""
 
-    def __init__(self, settings: LlmSettings, prompts: int = 1) -> None:
-        self.llm = make_llm(settings)
+    def __init__(self, settings: LlmSettings, prompts: int = 1, cluster: Cluster | None = None) -> None:
+        self.llm = make_llm(settings, cluster)
         self.model = settings.model if settings.url else Path(settings.model).name
         self.prompt = f"{_ROLE}\n\n" + "\n".join(_WORDINGS[:prompts])
         self._prompts = prompts

@@ -2,44 +2,45 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
+from typing import TypeVar
 
 from wardgraph.embeddings.answers import Answers
+from wardgraph.embeddings.cache import CachedEncoder
+from wardgraph.embeddings.cluster import Cluster
 from wardgraph.embeddings.encoder import Encoder
 from wardgraph.embeddings.fingerprint import fingerprint, model_fingerprint
 from wardgraph.embeddings.llm import AnswerError, Llm, LlmSettings, make_llm
+from wardgraph.embeddings.workers import affordable_processes, spread
+from wardgraph.graph.connection import by_size
 from wardgraph.graph.errors import InputError
 from wardgraph.graph.files import private_folder
 from wardgraph.graph.progress import log
 from wardgraph.graph.types import Concept, Link, Mention, Term
+from wardgraph.ingest.mentions import rules
 from wardgraph.ingest.mentions.corrections import IGNORED, Corrections, read_corrections
-from wardgraph.ingest.mentions.extractor import Extractor, OwnExtractor, Span, spans_from
+from wardgraph.ingest.mentions.extractor import OwnExtractor, spans_from
 from wardgraph.ingest.mentions.linker import Linker
 from wardgraph.ingest.mentions.llm_extractor import LlmExtractor
 from wardgraph.ingest.mentions.lookup import NameLookup
-from wardgraph.ingest.mentions.phrases import Phrases
-from wardgraph.ingest.mentions.sections import is_heading
+from wardgraph.ingest.mentions.note_reader import Found, NoteReader
 from wardgraph.ingest.mentions.settings import MentionSettings
 from wardgraph.ingest.mentions.similar import SimilarSynonyms
-from wardgraph.ingest.mentions.status import assertions
 from wardgraph.ingest.mentions.vocabulary import Vocabulary, build_vocabulary
-from wardgraph.ingest.mentions.words import shipped
 
-_VOCABULARY_RULES = ("vocabulary.py", "settings.py", "words.py", "senses.py", "words.toml", "synonyms.csv")
-_LINKING_ONLY = ("linker.py", "similar.py", "codes.py", "codes.csv")
+Note = TypeVar("Note")
 
-
-def _rules(names: Sequence[str]) -> list[str]:
-    return [shipped(name) for name in names]
+_CHARACTERS_A_BATCH = 500_000
+_CHARACTERS_A_PROCESS = 3_000_000  # fewer would not repay its start
+_BYTES_A_PROCESS, _BYTES_A_NAME = 200_000_000, 1000
 
 
-def _all_rules() -> list[str]:
-    return sorted(
-        file.name for file in Path(__file__).parent.glob("*.*") if file.suffix in (".py", ".toml", ".csv")
-    )
+def note_batches(notes: Iterable[Note], length: Callable[[Note], int]) -> Iterator[list[Note]]:
+    return by_size(notes, lambda note: 100 + length(note), _CHARACTERS_A_BATCH)
 
 
 class Annotator:
@@ -51,16 +52,18 @@ class Annotator:
         concepts: Callable[[], list[Concept]],
         knowledge_version: str,
         knowledge_encoder: Encoder,
-        patient_encoder: Encoder,
+        patient_encoder: CachedEncoder,
         knowledge_cache: Path,
         patient_cache: Path,
         own: OwnExtractor | None = None,
+        cluster: Cluster | None = None,
     ) -> None:
         if "llm" in settings.extractors and llm is None:
             raise InputError("The llm extractor has no model; add an [llm] section to the project file.")
         self._settings = settings
         self._own = own
-        self._llm: Llm | None = make_llm(llm) if llm and "llm" in settings.extractors else None
+        self._cluster = cluster
+        self._llm: Llm | None = make_llm(llm, cluster) if llm and "llm" in settings.extractors else None
         self._concepts = concepts
         self._knowledge_version = knowledge_version
         self._knowledge_encoder = knowledge_encoder
@@ -82,106 +85,99 @@ class Annotator:
             sorted(corrections.terms),
             sorted(k for k, to in corrections.targets.items() if to == IGNORED),
         )
-        rules = _rules([name for name in _all_rules() if name not in _LINKING_ONLY])
-        return fingerprint(
-            rules, self._vocabulary_version, medcat, llm, site_terms, self._own and self._own.identity
-        )
+        own = self._own and self._own.identity
+        return fingerprint(rules.extraction_rules(), self._vocabulary_version, medcat, llm, site_terms, own)
 
     @cached_property
     def linker_version(self) -> str:
         return fingerprint(
-            _rules(_all_rules()), self._index_version, self._settings.threshold, self._corrections.targets
+            rules.linking_rules(), self._index_version, self._settings.threshold, self._corrections.targets
         )
 
     def extract(self, texts: Sequence[str]) -> list[list[Mention] | None]:
         """None stands for a note that could not be read this time."""
-        found: list[list[Mention] | None] = []
-        failures: Counter[str] = Counter()
-        for text in texts:
-            try:
-                found.append(self._mentions(text))
-            except AnswerError as error:
-                failures[str(error)] += 1
-                found.append(None)
-        for reason, count in failures.items():
-            log.warning("The LLM failed on %d of %d notes: %s", count, len(texts), reason)
+        (found,) = self.extract_batches([texts], 0)
         return found
+
+    def extract_batches(
+        self, batches: Iterable[Sequence[str]], characters: int
+    ) -> Generator[list[list[Mention] | None], None, None]:
+        """As `extract`, on several cores if `characters`, the size of all the batches, is worth them."""
+        processes = 0
+        if characters >= _CHARACTERS_A_PROCESS and self._uses_medcat:
+            processes = min(characters // _CHARACTERS_A_PROCESS, affordable_processes(self._reader_bytes()))
+        notes = (list(zip(texts, self._other_spans(texts), strict=True)) for texts in batches)
+        with ThreadPoolExecutor(1) as meanwhile:
+            if processes and self._vocabulary.synonyms:  # so many notes will have terms to link by vector
+                meanwhile.submit(self._patient_encoder.load)
+            yield from spread(self._reader, NoteReader.read, notes, self._cluster, processes)
 
     def link(self, terms: Sequence[Term]) -> list[Link]:
         return self._linker.link(terms) if terms else []
 
-    def _spans(self, text: str) -> list[tuple[Span, str]]:
-        """Of overlapping spans, the first extractor's stays. A site's term yields only to a whole name."""
-        found = [(span, name) for name, extractor in self._extractors.items() for span in extractor(text)]
-        if self._corrections.terms:
-            around = {place: span for span, _ in reversed(found) for place in range(span.start, span.end)}
-            found[:0] = [
-                (Span(start, end, Term.of(text[start:end])), "corrections")
-                for start, end in self._site_terms.find(text)
-                if not (start in around and around[start].end >= end)
-            ]
-        kept = []
-        taken = bytearray(len(text))
-        for span, name in found:
-            if not any(taken[span.start : span.end]):
-                taken[span.start : span.end] = b"\1" * (span.end - span.start)
-                kept.append((span, name))
-        return sorted(kept)
+    def _other_spans(self, texts: Sequence[str]) -> list[Found | None]:
+        """These extractors stay in this process: the user's object may not travel, nor the LLM's cache."""
+        if own := self._own:
+            return [[(span, own.identity) for span in spans_from(own, text)] for text in texts]
+        if not self._llm:
+            return [[] for _ in texts]
+        extractor, failures = self._llm_extractor, Counter[str]()
 
-    def _mentions(self, text: str) -> list[Mention]:
-        spans = [
-            (span, name)
-            for span, name in self._spans(text)
-            if self._corrections.target(span.term) != IGNORED and not is_heading(text, span.start)
-        ]
-        places = [span[:2] for span, _ in spans]
-        found = assertions(text, places, {span[:2] for span, _ in spans if span.is_drug})
-        return [
-            Mention(
-                span.start, span.end, span.term, said.status, name, said.sentence_start, said.sentence_end
-            )
-            for (span, name), said in zip(spans, found, strict=True)
-        ]
+        def ask(text: str) -> Found | None:
+            try:
+                return [(span, "llm") for span in extractor(text)]
+            except AnswerError as error:
+                failures[str(error)] += 1
+                return None
+
+        with ThreadPoolExecutor(self._llm.chats_at_once()) as pool:
+            found = list(pool.map(ask, texts))
+        for reason, count in failures.items():
+            log.warning("The LLM failed on %d of %d notes: %s", count, len(texts), reason)
+        return found
 
     @cached_property
-    def _extractors(self) -> dict[str, Extractor]:
-        """In order of precedence, where their mentions overlap."""
-        if self._own:
-            return {self._own.identity: partial(spans_from, self._own)}
-        settings = self._settings
-        found: dict[str, Extractor] = {}
-        if "medcat" in settings.extractors:
-            from wardgraph.ingest.mentions.medcat_extractor import MedcatExtractor
-            from wardgraph.ingest.mentions.pack_extractor import PackExtractor
+    def _llm_extractor(self) -> LlmExtractor:
+        assert self._llm
+        answers = Answers(self._llm, self._patient_cache)
+        return LlmExtractor(answers, NameLookup(self._vocabulary), self._settings.llm_rounds)
 
-            if settings.pack:
-                cache = self._cache_folder("pack", model_fingerprint(settings.pack))
-                found["medcat"] = PackExtractor(settings.pack, cache, self._vocabulary, settings)
-            else:
-                found["medcat"] = MedcatExtractor(self._vocabulary, settings)
-        if self._llm:
-            answers = Answers(self._llm, self._patient_cache)
-            found["llm"] = LlmExtractor(answers, NameLookup(self._vocabulary), settings.llm_rounds)
-        return found
+    @property
+    def _uses_medcat(self) -> bool:
+        return "medcat" in self._settings.extractors and not self._own
+
+    @cached_property
+    def _reader(self) -> NoteReader:
+        vocabulary = self._vocabulary if self._uses_medcat else None
+        return NoteReader(self._settings, self._corrections, vocabulary, self._pack, self.extractor_version)
+
+    @cached_property
+    def _pack(self) -> Path | None:
+        if not (self._uses_medcat and (pack := self._settings.pack)):
+            return None
+        from wardgraph.ingest.mentions.pack_extractor import unpacked
+
+        return unpacked(pack, self._cache_folder("pack", model_fingerprint(pack)))
+
+    def _reader_bytes(self) -> int:
+        """An estimate of the memory that a process needs."""
+        pack = sum(file.stat().st_size for file in self._pack.rglob("*")) if self._pack else 0
+        return _BYTES_A_PROCESS + _BYTES_A_NAME * len(self._vocabulary.keys) + 4 * pack
 
     @cached_property
     def _corrections(self) -> Corrections:
         return read_corrections(self._settings.corrections)
 
     @cached_property
-    def _site_terms(self) -> Phrases:
-        return Phrases(self._corrections.terms)
-
-    @cached_property
     def _vocabulary_version(self) -> str:
         settings = self._settings
         return fingerprint(
-            _rules(_VOCABULARY_RULES), self._knowledge_version, settings.kinds, settings.semantic_types
+            rules.vocabulary_rules(), self._knowledge_version, settings.kinds, settings.semantic_types
         )
 
     @cached_property
     def _index_version(self) -> str:
-        return fingerprint(self._vocabulary_version, self._knowledge_encoder.identity, _rules(["similar.py"]))
+        return fingerprint(self._vocabulary_version, self._knowledge_encoder.identity, rules.index_rules())
 
     def _cache_folder(self, kind: str, version: str) -> Path:
         """Other versions of the same kind are dropped."""

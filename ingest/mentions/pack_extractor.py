@@ -3,6 +3,8 @@
 import re
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -38,20 +40,19 @@ def _curie(cui: str) -> str:
     return cui if ":" in cui else f"{'SNOMEDCT' if cui.isdigit() else 'MEDCAT'}:{cui}"
 
 
-def _unpacked(pack: Path, cache: Path) -> Path:
+def unpacked(pack: Path, cache: Path) -> Path:
     """MedCAT would unpack a zip beside itself, where it may not be allowed to write."""
     if pack.is_dir():
         return pack
     if not (cache / "pack").exists():
-        with tempfile.TemporaryDirectory(dir=cache) as part:
+        with _explained(pack), tempfile.TemporaryDirectory(dir=cache) as part:
             shutil.unpack_archive(pack, Path(part, "pack"), "zip")
             Path(part, "pack").rename(cache / "pack")
     return cache / "pack"
 
 
-def _load(pack: Path, cache: Path) -> Any:
-    try:
-        folder = _unpacked(pack, cache)
+def _load(folder: Path, pack: Path) -> Any:
+    with _explained(pack):
         general: dict[str, object] = {"usage_monitor": {"enabled": False}}
         # Without its own spaCy model to load, MedCAT would download one.
         if not (find_spec("spacy") and any(folder.glob("*/config.cfg"))):
@@ -61,6 +62,12 @@ def _load(pack: Path, cache: Path) -> Any:
         return CAT.load_model_pack(
             str(folder), config_dict={"general": general}, keep_addons_of_types=[_NoAddon]
         )
+
+
+@contextmanager
+def _explained(pack: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, ValueError, KeyError, EOFError, ImportError) as error:
         raise InputError(
             f"{pack} cannot be loaded as a MedCAT model pack ({error}); check `pack`."
@@ -68,8 +75,9 @@ def _load(pack: Path, cache: Path) -> Any:
 
 
 class PackExtractor:
-    def __init__(self, pack: Path, cache: Path, vocabulary: Vocabulary, settings: MentionSettings) -> None:
-        self._cat = _load(pack, cache)
+    def __init__(self, folder: Path, vocabulary: Vocabulary, settings: MentionSettings) -> None:
+        pack = settings.pack or folder
+        self._cat = _load(folder, pack)
         self._vocabulary = vocabulary
         self._settings = settings
         if settings.semantic_types and not any(info["type_ids"] for info in self._cat.cdb.cui2info.values()):

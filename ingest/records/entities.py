@@ -2,16 +2,16 @@
 
 import hashlib
 from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain, tee
 from typing import Any
 
 from wardgraph.graph.connection import Graph, batches
 from wardgraph.graph.progress import log, progress
-from wardgraph.graph.types import Term
+from wardgraph.graph.types import Mention, Term
 from wardgraph.ingest.ledger import Change, Ledger, literal
-from wardgraph.ingest.mentions.annotator import Annotator
-from wardgraph.ingest.records.writing import by_size, to_write, write_entities
-
-CHARACTERS_PER_BATCH = 1_500_000
+from wardgraph.ingest.mentions.annotator import Annotator, note_batches
+from wardgraph.ingest.records.writing import to_write, write_entities
 
 
 def plan_mentions(ledger: Ledger, annotator: Annotator) -> Change:
@@ -29,52 +29,43 @@ def write_mentions(ledger: Ledger, graph: Graph, change: Change, annotator: Anno
     failed: list[str] = []
     nodes: dict[Term, str] = {}
 
-    def extracted() -> Iterator[list[Any]]:
-        notes = ledger.stream(f"SELECT key, text FROM want_notes WHERE key IN {to_write(change)}", 100)
-        for batch in by_size(notes, lambda note: 300 + len(note[1]), CHARACTERS_PER_BATCH):
-            texts = list(dict.fromkeys(text for _, text in batch))
-            found = {
-                text: mentions
-                for text, mentions in zip(texts, annotator.extract(texts), strict=True)
-                if mentions is not None
-            }
-            nodes.update(
-                write_entities(
-                    graph,
-                    {mention.term for mentions in found.values() for mention in mentions} - nodes.keys(),
-                )
-            )
-            # With a digest on the note, a new vocabulary rewrites only the notes in which it finds something
-            # else.
-            rows = {
-                text: (
-                    hashlib.sha256(repr([tuple(mention) for mention in mentions]).encode()).hexdigest()[:16],
-                    [
-                        (
-                            nodes[m.term],
-                            m.start,
-                            m.end,
-                            m.status,
-                            m.extractor,
-                            m.sentence_start,
-                            m.sentence_end,
-                        )
-                        for m in mentions
-                    ],
-                )
-                for text, mentions in found.items()
-            }
-            failed.extend(key for key, text in batch if text not in found)
-            yield [(key, *rows[text]) for key, text in batch if text in found]
+    def rows(batch: list[Any], found: list[list[Mention] | None]) -> list[Any]:
+        by_text = dict(zip(_texts(batch), found, strict=True))
+        terms = {mention.term for mentions in found for mention in mentions or ()}
+        nodes.update(write_entities(graph, {term for term in terms if term not in nodes}))
+        failed.extend(key for key, text in batch if by_text[text] is None)
+        return [
+            (key, *_row(mentions, nodes)) for key, text in batch if (mentions := by_text[text]) is not None
+        ]
 
     if change.to_write:
-        with progress("Finding terms in notes", change.to_write) as advance:
-            graph.write_batches("records.write_mentions", extracted(), advance=advance)
+        mine = f"FROM want_notes WHERE key IN {to_write(change)}"
+        characters = ledger.value(f"SELECT sum(strlen(text)) {mine}")
+        notes = chain.from_iterable(ledger.stream(f"SELECT key, text {mine}", 100))
+        sent, kept = tee(note_batches(notes, lambda note: len(note[1])))
+        with (
+            progress("Finding terms in notes", change.to_write) as advance,
+            closing(annotator.extract_batches(map(_texts, sent), characters)) as found,
+        ):
+            graph.write_batches("records.write_mentions", map(rows, kept, found), advance=advance)
     if failed:
         log.warning("The extractor failed on %d notes; the next ingest tries them again", len(failed))
         ledger.db.execute(f"DELETE FROM {change.table} WHERE key IN (SELECT unnest(?))", [failed])
     ledger.finish(change)
     return len(failed)
+
+
+def _texts(notes: list[Any]) -> list[str]:
+    return list(dict.fromkeys(text for _, text in notes))
+
+
+def _row(mentions: list[Mention], nodes: dict[Term, str]) -> tuple[str, list[Any]]:
+    """With a digest on the note, a new vocabulary rewrites only notes where it finds something else."""
+    digest = hashlib.sha256(repr([tuple(mention) for mention in mentions]).encode()).hexdigest()[:16]
+    return digest, [
+        (nodes[m.term], m.start, m.end, m.status, m.extractor, m.sentence_start, m.sentence_end)
+        for m in mentions
+    ]
 
 
 def link_entities(ledger: Ledger, graph: Graph, annotator: Annotator) -> int:

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from operator import itemgetter
 from typing import Any
 
-from wardgraph.graph.connection import Graph, batches
+from wardgraph.graph.connection import Graph, batches, by_size
 from wardgraph.graph.progress import progress
 from wardgraph.graph.types import Term
 from wardgraph.ingest.ledger import Change, Ledger
@@ -54,24 +54,11 @@ def to_write(change: Change) -> str:
     return f"(SELECT key FROM {change.table} WHERE digest IS NOT NULL)"
 
 
-def by_size(rows: Iterator[list[Any]], size: Callable[[Any], int], limit: int) -> Iterator[list[Any]]:
-    """Batches of about `limit`, where rows differ widely in size."""
-    batch, total = [], 0
-    for row in (row for chunk in rows for row in chunk):
-        batch.append(row)
-        total += size(row)
-        if total >= limit:
-            yield batch
-            batch, total = [], 0
-    if batch:
-        yield batch
-
-
 def _write_nodes(ledger: Ledger, graph: Graph, change: Change, advance: Advance) -> None:
     rows = ledger.stream(
         f"SELECT {_NODES[change.kind]} FROM want_{change.kind} WHERE key IN {to_write(change)}", 200
     )
-    sized = by_size(rows, lambda row: 1000 + len(row[0].get("text", "")), 4_000_000)
+    sized = by_size(chain.from_iterable(rows), lambda row: 1000 + len(row[0].get("text", "")), 4_000_000)
     graph.write_batches(f"records.write_{change.kind}", sized, advance=advance)
 
 
@@ -146,13 +133,13 @@ def _write_facts(ledger: Ledger, graph: Graph, change: Change, advance: Advance)
         10_000,
     )
 
-    def by_owner() -> Iterator[list[Any]]:
-        for owner, facts in groupby((row for chunk in rows for row in chunk), itemgetter(0, 1, 2)):
+    def by_owner() -> Iterator[tuple[Any, ...]]:
+        for owner, facts in groupby(chain.from_iterable(rows), itemgetter(0, 1, 2)):
             earliest: dict[Any, Any] = {}  # spellings of one term are one edge
             for fact in facts:
                 node = nodes[terms[fact[3:5]]]
                 earliest.setdefault((node, fact[5]), (node, *fact[5:]))
-            yield [(*owner, list(earliest.values()))]
+            yield (*owner, list(earliest.values()))
 
     graph.write_batches(
         "records.write_facts", by_size(by_owner(), lambda row: len(row[3]), 10_000), advance=advance
