@@ -15,6 +15,7 @@ from wardgraph.graph.errors import InputError, UnreachableError, WardgraphError
 from wardgraph.graph.server import Address
 
 Row = TypeVar("Row")
+_WRITERS = 2
 
 
 def batches(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
@@ -48,6 +49,7 @@ class Graph:
                 notifications_min_severity="OFF",
                 connection_timeout=10,
                 max_transaction_retry_time=15,
+                initial_retry_delay=0.02,  # a deadlock between two writers is over at once
             )
             try:
                 self._driver.verify_connectivity()
@@ -79,13 +81,12 @@ class Graph:
         rows: Iterable[Sequence[Any]],
         /,
         *,
-        writers: int = 1,
         advance: Callable[[int], None] = lambda _: None,
         **parameters: Any,
     ) -> None:
         """Sends each batch as `$rows` in its own transaction, while the next is being prepared.
 
-        More than one writer pays only where batches seldom lock the same nodes.
+        Two are in flight at once, so batches must not depend on each other.
         """
 
         def send(batch: Sequence[Any]) -> int:
@@ -93,10 +94,10 @@ class Graph:
             return len(batch)
 
         sending: deque[Future[int]] = deque()
-        with ThreadPoolExecutor(writers) as pool:
+        with ThreadPoolExecutor(_WRITERS) as pool:
             for batch in rows:
                 sending.append(pool.submit(send, batch))
-                if len(sending) > writers:
+                if len(sending) > _WRITERS:
                     advance(sending.popleft().result())
             for future in sending:
                 advance(future.result())

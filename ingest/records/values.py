@@ -93,7 +93,7 @@ def date_order(db: Database, rows: str, columns: Sequence[str], path: Path) -> s
         SELECT bool_or(date.one::INT > 12 OR date.mark = '.'), bool_or(date.two::INT > 12),
             min(_row) FILTER (date.one::INT <> date.two::INT)
         FROM (SELECT regexp_extract(cell, '{_NUMERIC_DATE}', ['one', 'mark', 'two']) AS date, _row
-              FROM ({cells}) WHERE regexp_matches(cell, '{_NUMERIC_DATE}'))
+              FROM ({cells}) WHERE strlen(cell) > 5 AND regexp_matches(cell, '{_NUMERIC_DATE}'))
     """).fetchall()[0]
     if doubtful_row is not None and days == months:
         raise InputError(

@@ -79,7 +79,7 @@ def _write_series(ledger: Ledger, graph: Graph, change: Change, advance: Advance
             yield [(stay, [row[1:] for row in rows]) for stay, rows in groupby(chunk, itemgetter(0))]
             advance(len(chunk))
 
-    graph.write_batches("records.write_series", by_stay(), writers=2)
+    graph.write_batches("records.write_series", by_stay())
 
 
 def _series(ledger: Ledger) -> Iterator[list[tuple[Any, ...]]]:
