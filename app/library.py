@@ -10,6 +10,9 @@ from wardgraph.graph.errors import InputError
 from wardgraph.graph.types import Status
 from wardgraph.workspace import Workspace
 
+# Strings, quoted names and comments are matched too, so that a `$` in them is passed over.
+_PARAMETER = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|//.*|\$(\w+)""")
+
 
 class Query(NamedTuple):
     name: str
@@ -48,15 +51,47 @@ def bind(space: Workspace, query: str, given: dict[str, Any]) -> tuple[str, dict
     if given.keys() - {*named.required, *named.defaults} or set(named.required) - given.keys():
         raise InputError(f"{named.name} takes the parameters {named.usage}. Give each as --param KEY=VALUE.")
     return named.cypher, named.defaults | {
-        key: _value(space, key, value) for key, value in given.items() if value is not None
+        key: _value(space, named.name, key, value) for key, value in given.items() if value is not None
     }
 
 
-def _value(space: Workspace, key: str, value: Any) -> Any:
-    if key in ("condition", "concept", "other") and isinstance(value, str):
-        from wardgraph.descriptions import concept_ids, resolve
+def written_out(cypher: str, values: dict[str, Any]) -> str:
+    """One statement with the values in place.
 
-        return list((concept_ids if key == "condition" else resolve)(space.graph(), space.annotator(), value))
+    Neo4j Browser shows no rows for a `:param` and a query pasted together, and reads `{limit: 5}` as 5.0.
+    """
+    return (
+        _PARAMETER.sub(lambda found: _literal(values[found[1]]) if found[1] in values else found[0], cypher)
+        + ";"
+    )
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, dict):
+        return (
+            "{"
+            + ", ".join(f"`{key.replace('`', '``')}`: {_literal(own)}" for key, own in value.items())
+            + "}"
+        )
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _concepts(space: Workspace, query: str, key: str, words: str) -> list[Any]:
+    from wardgraph.descriptions import NoMatchError, concept_ids, resolve
+
+    try:
+        return list((concept_ids if key == "condition" else resolve)(space.graph(), space.annotator(), words))
+    except NoMatchError:
+        if query != "nearest_by_text" or not words.strip():
+            raise
+        return list(space.patient_encoder.encode([words.lower()])[0].tolist())
+
+
+def _value(space: Workspace, query: str, key: str, value: Any) -> Any:
+    if key in ("condition", "concept", "other") and isinstance(value, str):
+        return _concepts(space, query, key, value)
     if key == "patient":
         if not space.graph().read("records.has_patient", id=str(value))[0][0]:
             raise InputError("No patient has that id. Check it against the records' patient_id.")

@@ -234,9 +234,9 @@ class Outcome:
             for name in {stay.id, stay.key} & found.keys():
                 found[name].append(stay)
         if unknown := sum(not stays for stays in found.values()):
+            which = f"{unknown} of the {len(found)} ids given" if len(found) > 1 else "that id"
             raise InputError(
-                f"The graph has no stay for {unknown} of the {len(found)} ids given. "
-                f"`wardgraph predict {self.name}` lists the stays."
+                f"The graph has no stay for {which}. `wardgraph predict {self.name}` lists the stays."
             )
         return list(dict.fromkeys(stay for stays in found.values() for stay in stays))
 

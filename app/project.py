@@ -16,7 +16,7 @@ from wardgraph.graph.files import replacing
 from wardgraph.graph.progress import log
 from wardgraph.graph.schema import read_meta
 from wardgraph.graph.server import Address, LocalServer
-from wardgraph.library import bind
+from wardgraph.library import bind, written_out
 from wardgraph.results import plain
 from wardgraph.workspace import Workspace
 
@@ -196,9 +196,7 @@ class Project:
 
     def cypher(self, name: str, parameters: dict[str, Any]) -> str:
         """A library query with its parameters, to paste into Neo4j Browser."""
-        text, values = bind(self._space, name, parameters)
-        settings = ", ".join(f"{key}: {json.dumps(value)}" for key, value in values.items())
-        return f":param {{{settings}}};\n{text};"
+        return written_out(*bind(self._space, name, parameters))
 
     def draw(self, query: str, parameters: dict[str, Any], page: str | Path, *, timeout: float = 60) -> Path:
         """Writes the nodes and paths that a query returns as an interactive page."""

@@ -121,23 +121,26 @@ RETURN DISTINCT patient.namespace AS namespace, drug.name AS drug, drug IN recor
 ORDER BY on_record DESC, drug, condition LIMIT $limit;
 
 // name: path_between
-// A shortest path of curated edges between two concepts.
+// A shortest path of curated edges between two concepts, of at most 20 steps.
 // $concept
 // $other
 MATCH (one:Concept), (two:Concept)
 WHERE one.id IN $concept AND two.id IN $other AND one <> two
-MATCH path = shortestPath((one)-[*..6]-(two))
+MATCH path = shortestPath((one)-[*..20]-(two))
 WHERE all(edge IN relationships(path) WHERE edge.source IS NOT NULL AND NOT edge.source IN ['llm', 'review'])
 RETURN length(path) AS steps, path ORDER BY steps LIMIT 1;
 
 // name: nearest_by_text
-// The concepts whose names lie closest to a concept's, by the text encoder.
+// The concepts whose names lie closest to a concept's, or to any words, by the text encoder.
 // $concept
 // $limit = 10
-MATCH (concept:Concept {id: $concept[0]}) WHERE concept.text_vector IS NOT NULL
+// Words that no concept has come as their own vector, in place of ids.
+OPTIONAL MATCH (concept:Concept {id: toString($concept[0])})
+WITH concept, CASE WHEN $concept[0] IS :: FLOAT NOT NULL THEN $concept ELSE concept.text_vector END AS vector
+WHERE vector IS NOT NULL
 // The index is approximate: it finds the true nearest only when asked for many more.
-CALL db.index.vector.queryNodes('concept_text', 200 + $limit, concept.text_vector) YIELD node, score
-WHERE node <> concept
+CALL db.index.vector.queryNodes('concept_text', 200 + $limit, vector) YIELD node, score
+WHERE concept IS NULL OR node <> concept
 RETURN node.id AS concept_id, node.name AS name, node.kind AS kind, 2 * score - 1 AS cosine
 ORDER BY cosine DESC, concept_id LIMIT $limit;
 

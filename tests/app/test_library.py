@@ -86,6 +86,7 @@ def test_queries_about_concepts_and_terms(project):
     assert column(project, "nearest_by_text", "name", concept="kidney failure", limit=1) == [
         "acute kidney failure"
     ]
+    assert column(project, "nearest_by_text", "name", concept="germs in the lungs", limit=1) == ["pneumonia"]
     assert len(project.query("nearest_by_transe", concept="kidney failure", limit=3)) == 3
     assert "tenosynovitis" in column(project, "unlinked_terms", "term")
     assert column(project, "llm_edges", "category") == ["infection"]
@@ -129,6 +130,21 @@ def test_no_query_scans_a_label_that_an_index_covers(project, address):
         "unlinked_terms",
         "llm_edges",
     }  # these ask for all patients, entities or categories
+
+
+@pytest.mark.parametrize("name", library())
+def test_a_shown_query_is_one_statement_with_the_same_rows(project, name):
+    given = {"condition": "renal failure", "concept": "asthma", "other": "pneumonia"}
+    given["patient"] = "p2" if name == "similar_patients" else "007"
+    parameters = {key: given[key] for key in library()[name].required}
+    expected = project.query(name, parameters)
+    assert len(expected) and project.query(project.cypher(name, parameters)).equals(expected)
+
+
+def test_a_shown_value_stays_a_value(project):
+    value = {"a`b": ['"}) DETACH DELETE n // $v \\u0022 \\ \n \U0001f600', 5, 1e-07, None]}
+    shown = project.cypher("RETURN $v AS v, '$v' AS text", {"v": value})
+    assert project.query(shown).values.tolist() == [[value, "$v"]]
 
 
 def test_vectors_come_as_arrays(project):
