@@ -1,5 +1,6 @@
 """Encodes each stay's subgraph: neighbours inform the stay's concepts, and those inform the stay."""
 
+import os
 import warnings
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ from wardgraph.predictors.outcomes.inputs import (
     Inputs,
 )
 
+# torch-geometric imports huggingface_hub, which reads this once and otherwise calls its host when an encoder
+# is loaded, even from disk.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # Neither of torch-geometric's warnings is anything that a user can act on.
 warnings.filterwarnings("ignore", "The usage of `scatter", UserWarning)
 with warnings.catch_warnings():

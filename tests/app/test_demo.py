@@ -68,6 +68,17 @@ def test_it_shows_a_cohort_and_scores_and_stays_on_loopback(demo):
     }
 
 
+def test_a_saved_model_stays_on_loopback_too(demo):
+    """Here the model is loaded before the encoder, unlike in a first run."""
+    command = [sys.executable, "-c", ONLY_LOOPBACK, "-C", demo[0].folder, "explain", "death", "stay-0001"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
+def test_a_path_reaches_across_the_ontology(demo):
+    assert demo[0].query("path_between", concept="pneumonia", other="heart attack").steps[0] > 6
+
+
 def test_a_second_run_changes_nothing(demo):
     project, _ = demo
 
