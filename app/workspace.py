@@ -13,7 +13,7 @@ from wardgraph.embeddings.cache import CachedEncoder
 from wardgraph.embeddings.cluster import Cluster
 from wardgraph.folder import Folder
 from wardgraph.graph.connection import Graph
-from wardgraph.graph.errors import BusyError
+from wardgraph.graph.errors import BusyError, HaltedError
 from wardgraph.graph.garbage import seldom_collected
 from wardgraph.graph.schema import prepare, read_meta
 from wardgraph.graph.server import Address, LocalServer
@@ -51,7 +51,9 @@ class Workspace:
             self.close()
             graph = Graph(address, self.settings.database.name)
             try:
-                prepare(graph, self.folder.identity())
+                # Neo4j refuses the same new constraint from two commands at once, IF NOT EXISTS or not.
+                with FileLock(self.folder.state / "schema.lock", mode=0o600):
+                    prepare(graph, self.folder.identity())
             except BaseException:
                 graph.close()
                 raise
@@ -87,7 +89,7 @@ class Workspace:
         from wardgraph.ingest.records.contract import create_tables
 
         with self.locked():
-            graph = self.graph()
+            graph = self._working_graph()
             shutil.rmtree(self.folder.scratch, ignore_errors=True)
             ledger = Ledger(self.folder.ledger)
             try:
@@ -96,6 +98,17 @@ class Workspace:
                 yield ledger
             finally:
                 ledger.close()
+
+    def _working_graph(self) -> Graph:
+        """Restarts the project's own server if a full disk has halted it."""
+        try:
+            read_meta(self.graph())
+        except HaltedError:
+            if self.settings.database.uri:
+                raise
+            self.close()
+            self.server.stop()
+        return self.graph()
 
     @cached_property
     def _encoder(self) -> "Encoder":

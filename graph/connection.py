@@ -11,11 +11,15 @@ import neo4j
 from neo4j import exceptions
 
 from wardgraph.cypher import statement
-from wardgraph.graph.errors import InputError, UnreachableError, WardgraphError
+from wardgraph.graph.errors import HaltedError, InputError, UnreachableError, WardgraphError
 from wardgraph.graph.server import Address
 
 Row = TypeVar("Row")
 _WRITERS = 2
+_HALTED = (
+    "Neo.DatabaseError.Transaction.TransactionStartFailed",
+    "Neo.TransientError.General.DatabaseUnavailable",
+)
 
 
 def batches(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
@@ -133,16 +137,17 @@ class Graph:
             ) from None
         except exceptions.ConfigurationError as error:
             raise InputError(f"The uri under [database] cannot be used: {error}.") from None
-        except (
-            exceptions.ServiceUnavailable,
-            exceptions.SessionExpired,
-            exceptions.DatabaseUnavailable,
-        ) as error:
+        except (exceptions.ServiceUnavailable, exceptions.SessionExpired) as error:
             raise UnreachableError(
                 f"Neo4j at {self._uri} cannot be reached. Run the command again; "
                 "if [database] names a server, check that it is up and that the uri is right."
             ) from error
         except exceptions.Neo4jError as error:
+            if error.code in _HALTED:
+                raise HaltedError(
+                    f"Neo4j at {self._uri} has shut its database, as it does on a full disk. Free some space "
+                    "and run `wardgraph ingest`; if [database] names a server, restart that first."
+                ) from error
             # Only a statement's own faults are quoted: other messages can hold stored values.
             detail = (
                 _first_line(error) if error.code == "Neo.ClientError.Statement.SyntaxError" else error.code

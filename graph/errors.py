@@ -21,3 +21,7 @@ class UnreachableError(WardgraphError):
     """A server or a download cannot be reached."""
 
     exit_code = 4
+
+
+class HaltedError(UnreachableError):
+    """Neo4j answers, but has shut its database after a failed write and opens it only on a restart."""

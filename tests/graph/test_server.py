@@ -44,6 +44,7 @@ def project(tmp_path_factory):
 
 def test_simultaneous_commands_start_one_private_server(project, address):
     outputs = [process.communicate() for process in [launch(project.folder, "db", "start") for _ in range(3)]]
+    assert all(output for output, _ in outputs), outputs
     (uri,) = {json.loads(output)[0]["uri"] for output, _ in outputs}
     assert uri != address.uri
     assert sum("Starting Neo4j" in log for _, log in outputs) == 1
@@ -73,6 +74,28 @@ def test_a_killed_client_or_server_is_recovered_from(project):
         project.ingest()
         assert snapshot(project) == expected
     assert "unfinished" in project.status()["runs"]["result"].tolist()
+
+
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="the system cannot limit another process")
+@pytest.mark.parametrize("victim", ["client", "server"])
+def test_a_full_disk_is_recovered_from(project, victim):
+    """A limit on the size of files makes writes fail as on a full disk."""
+    project.ingest()
+    expected = snapshot(project)
+    project.withdraw("ward")
+    client = launch(project.folder, "ingest")
+    while "Comparing with the ledger" not in (line := client.stderr.readline()):
+        assert line
+    process = psutil.Process(client.pid) if victim == "client" else server_of(project).process()
+    usual = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (1000, usual[1]))
+    _, log = client.communicate()
+    print(log)
+    assert client.returncode and "Traceback" not in log
+    if victim == "server":
+        process.rlimit(psutil.RLIMIT_FSIZE, usual)
+    project.ingest()
+    assert snapshot(project) == expected
 
 
 def test_a_backup_restores_everything_but_the_forgotten(project):
