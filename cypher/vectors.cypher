@@ -30,11 +30,30 @@ DROP INDEX concept_description IF EXISTS;
 // name: drop_transe_index
 DROP INDEX concept_transe IF EXISTS;
 
-// name: nearest_concepts
-// The index is approximate: it finds the true nearest only when asked for many more.
-CALL db.index.vector.queryNodes($index, 200 + $limit, $vector) YIELD node, score
-RETURN node.id AS id, node.name AS name, 2 * score - 1 AS cosine
-ORDER BY cosine DESC, id LIMIT $limit;
+// name: unfitted_categories
+// `transe_from` holds the model and the judges from which the vector was made. A review overrules a judge's answer.
+MATCH (category:Category)
+WITH category, [$version] + COLLECT {
+  MATCH (category)<-[answer:IS_A|IS_NOT_A]-() WHERE answer.version IS NOT NULL
+  RETURN DISTINCT answer.version AS judge ORDER BY judge
+} AS origin
+WHERE origin <> coalesce(category.transe_from, [])
+RETURN category.name, origin, COLLECT {
+  MATCH (category)<-[answer:IS_A|IS_NOT_A]-(entity:Entity)-[:REFERS_TO]->(concept)
+  WHERE answer.source = 'review' OR NOT EXISTS { (entity)-[:IS_A|IS_NOT_A {source: 'review'}]->(category) }
+  RETURN DISTINCT [type(answer), concept.id] AS pair ORDER BY pair
+};
+
+// name: write_category_vector
+MATCH (category:Category {name: $name})
+SET category.transe_from = $origin
+WITH category
+CALL db.create.setNodeVectorProperty(category, 'transe', $vector)
+MATCH (category)<--(entity:Entity)
+SET entity.transe_from = [];
+
+// name: category_vectors
+MATCH (category:Category) RETURN category.name, category.transe;
 
 // name: unplaced_entities
 // `transe_from` holds the model and the edges from which the vector was made. A review overrules the model's answer.

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wardgraph.embeddings.transe_terms import place
-from wardgraph.graph.connection import Graph, batches
+from wardgraph.graph.connection import Graph
 from wardgraph.graph.files import private_folder, replacing
 from wardgraph.graph.progress import log, progress
-from wardgraph.graph.schema import read_meta, set_meta
+from wardgraph.graph.schema import set_meta
 from wardgraph.ingest.knowledge.load import SYNCED
 from wardgraph.ingest.knowledge.merge import merged
 from wardgraph.ingest.knowledge.settings import TransESettings
 from wardgraph.ingest.knowledge.tables import registered
-from wardgraph.ingest.knowledge.vectors import VECTORS_A_BATCH, sync_vectors
+from wardgraph.ingest.knowledge.term_vectors import Fitted, sync_term_vectors
+from wardgraph.ingest.knowledge.vectors import sync_vectors
 from wardgraph.ingest.knowledge.write import content_digest
 from wardgraph.ingest.ledger import Database, Ledger
 
@@ -41,14 +41,14 @@ class Triples(NamedTuple):
 
 
 def sync_transe(ledger: Ledger, graph: Graph, folder: Path, settings: TransESettings) -> dict[str, int]:
-    """Retrains only when the curated edges or the settings have changed. Entities are placed afterwards."""
+    """Retrains only when the curated edges or the settings have changed. Terms follow afterwards."""
     file, recipe = folder / "transe.npz", settings.model_dump_json()
     counts = {}
     if ledger.get(_STATE) != recipe or not file.exists():
         ledger.set(_STATE, None)
         counts["concept vectors"] = _sync_concepts(ledger, graph, file, settings)
         ledger.set(_STATE, recipe)
-    counts["entity vectors"] = _place_entities(graph, file)
+    counts |= sync_term_vectors(graph, lambda: _fitted(file))
     return {name: count for name, count in counts.items() if count}
 
 
@@ -138,19 +138,7 @@ def _load(file: Path) -> dict[str, np.ndarray]:
         return dict(arrays)
 
 
-def _place_entities(graph: Graph, file: Path) -> int:
-    unplaced = graph.read("vectors.unplaced_entities", version=read_meta(graph)["transe_version"])
-    if not unplaced:
-        return 0
+def _fitted(file: Path) -> Fitted:
     model = _load(file)
-    concepts = dict(zip(json.loads(model["ids"].tobytes()), model["entities"], strict=True))
     is_a = model["relations"][model["relation_names"] == "IS_A"].sum(axis=0)
-
-    def row(key: str, origin: list[str]) -> tuple[str, list[str], list[float] | None]:
-        vector = place((link.partition(" ")[::2] for link in origin[1:]), concepts, is_a)
-        return key, origin, None if vector is None else vector.tolist()
-
-    graph.write_batches(
-        "vectors.write_entity_vectors", batches((row(*entity) for entity in unplaced), VECTORS_A_BATCH)
-    )
-    return len(unplaced)
+    return json.loads(model["ids"].tobytes()), model["entities"], is_a

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wardgraph.embeddings import transe, transe_step
-from wardgraph.embeddings.transe_terms import place
+from wardgraph.embeddings.encoder import unit_rows
+from wardgraph.embeddings.transe_terms import fit_category, place
 
 SIDE = 15
 # Each cell of a grid leads to the cell on its right, the cell below it and the cell diagonally below.
@@ -98,10 +99,23 @@ def test_no_training_triple_gives_a_test_triple_away(seed):
 def test_terms_gather_by_their_answers():
     is_a = np.full(64, 0.05)
     concepts = dict(zip("abc", np.eye(64), strict=False))
-    assert place([("REFERS_TO", "a")], concepts, is_a) == pytest.approx(concepts["a"])
-    assert place([("REFERS_TO", "unknown")], concepts, is_a) is None
+    categories = {"allergy": fit_category("allergy", [], [], np.eye(64), is_a)}
+    assert place([("REFERS_TO", "a")], concepts, {}, is_a) == pytest.approx(concepts["a"])
+    assert place([("REFERS_TO", "unknown")], concepts, {}, is_a) is None
     yes, also, no = (
-        place([("REFERS_TO", concept), (answer, "allergy")], concepts, is_a)
+        place([("REFERS_TO", concept), (answer, "allergy")], concepts, categories, is_a)
         for concept, answer in zip("abc", ("IS_A", "IS_A", "IS_NOT_A"), strict=True)
     )
     assert yes @ also > 0.25 > -0.25 > yes @ no
+
+
+def test_a_category_learns_from_its_answers_and_moves_no_concept():
+    random = np.random.default_rng(0)
+    groups = np.arange(400) % 10
+    concepts = unit_rows(random.normal(size=(10, 32))[groups] + random.normal(size=(400, 32))).astype("f4")
+    is_a = np.full(32, 0.05, np.float32)
+    before = concepts.copy(), is_a.copy()
+    category = fit_category("third", [3, 13, 23, 33, 43], [4, 15, 26], concepts, is_a)
+    unlinked = place([("IS_A", "third")], {}, {"third": category}, is_a)
+    assert (groups[np.argsort(-concepts @ unlinked)[:30]] == 3).mean() > 0.9
+    assert np.array_equal(concepts, before[0]) and np.array_equal(is_a, before[1])

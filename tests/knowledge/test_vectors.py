@@ -41,9 +41,8 @@ def transe_vectors(knowledge, **settings):
 
 def nearest(knowledge, index, vector):
     knowledge.cypher("CALL db.awaitIndexes()")
-    return knowledge.graph.read(
-        "vectors.nearest_concepts", index=index, vector=list(map(float, vector)), limit=1
-    )[0]["id"]
+    query = "CALL db.index.vector.queryNodes($index, 10, $vector) YIELD node RETURN node.id AS id"
+    return knowledge.cypher(query, index=index, vector=list(map(float, vector)))[0]["id"]
 
 
 def entities(knowledge):
@@ -158,13 +157,16 @@ def test_an_entity_follows_its_own_edges_only(knowledge, tmp_path):
             type=type,
             source=source,
         )
-        assert transe_vectors(knowledge) == {"entity vectors": len(keys)}
+        fitted = {"category vectors": 1} if source == "llm" else {}
+        assert transe_vectors(knowledge) == fitted | {"entity vectors": len(keys)}
         return entities(knowledge)
 
     judged = answer(["fever", "break"], "IS_A", "llm")
     assert judged["mi"] == before["mi"]
     assert np.dot(judged["fever"], judged["break"]) > np.dot(before["fever"], judged["break"])
-    assert np.dot(answer(["break"], "IS_NOT_A", "review")["break"], judged["break"]) == pytest.approx(-1)
+    reviewed = answer(["break"], "IS_NOT_A", "review")
+    assert np.dot(reviewed["break"], judged["break"]) == pytest.approx(-1)
+    assert reviewed["fever"] == judged["fever"]
     knowledge.cypher("MATCH (category:Category) DETACH DELETE category")
     knowledge.cypher("MATCH (:Entity {key: 'mi'})-[link]->() DELETE link")
     transe_vectors(knowledge)
