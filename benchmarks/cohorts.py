@@ -3,8 +3,6 @@
 python benchmarks/cohorts.py codiesp [--part train]    the five cohorts, with no labels
 python benchmarks/cohorts.py specialties [--ablate]    the five specialties, 5-fold
 python benchmarks/cohorts.py speed                     a new cohort over 10,000 notes
-
-`--knowledge DIR` copies a stopped project that holds Mondo, HPO and the PrimeKG extract, to save building it.
 """
 
 import argparse
@@ -13,20 +11,12 @@ import gzip
 import json
 import logging
 import re
-import shutil
-import subprocess
-import sys
-import tempfile
-import time
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import DATA
-from mentions_data import GRAPHS, mtsamples
-
-import wardgraph
+from harness import DATA, TABLES, USUAL_GRAPH, scratch_project, through_cli, timed, with_knowledge
+from mentions_data import mtsamples
 
 # Chosen on the train part. Its translation writes "dementia" for words that it does not know.
 COHORTS = {
@@ -43,7 +33,6 @@ COHORTS = {
     ),
 }
 SPECIALTIES = ["Gastroenterology", "Neurology", "Orthopedic", "Radiology", "Urology"]
-RECORDS = '[[records]]\nname = "notes"\nformat = "tables"\npath = "data"\n'
 
 
 def write_table(path, header, rows):
@@ -57,26 +46,12 @@ def section(name, **keys):
 
 
 @contextmanager
-def project_of(notes, sections, knowledge):
+def project_of(notes, sections):
     """`notes` are pairs of a patient and a text."""
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary, "project")
-        if knowledge:
-            shutil.copytree(knowledge, folder)
-            start = (folder / "wardgraph.toml").read_text()
-        else:
-            folder.mkdir()
-            start = "".join(
-                section("[knowledge]", format=form, path=str(DATA / path)) for form, path in GRAPHS["all"]
-            )
-        (folder / "wardgraph.toml").write_text("\n".join([start, RECORDS, *sections]))
-        write_table(folder / "data" / "notes.csv", ["patient_id", "text"], notes)
-        with wardgraph.open(folder) as project:
-            try:
-                project.ingest()
-                yield project
-            finally:
-                project.stop()
+    with scratch_project("\n".join([TABLES, *sections]), with_knowledge(USUAL_GRAPH)) as project:
+        write_table(project.folder / "data" / "notes.csv", ["patient_id", "text"], notes)
+        project.ingest()
+        yield project
 
 
 def codiesp(arguments):
@@ -102,9 +77,7 @@ def codiesp(arguments):
     draws = np.random.default_rng(0).multinomial(len(cases), np.full(len(cases), 1 / len(cases)), 2000)
     weights = np.vstack([np.ones(len(cases)), draws])
     ids = pd.Series([case["id"] for case in cases])
-    with project_of(
-        [(case["id"], case["text_en"]) for case in cases], sections, arguments.knowledge
-    ) as project:
+    with project_of([(case["id"], case["text_en"]) for case in cases], sections) as project:
         for variant in variants if arguments.ablate else [""]:
             found = np.column_stack([ids.isin(project.cohort(name + variant).patient_id) for name in COHORTS])
             f1 = 2 * weights @ (true & found) / (weights @ true + weights @ found)
@@ -125,47 +98,29 @@ def specialties(arguments):
     rows = rows.assign(label=rows.medical_specialty.str.strip()).query("label in @SPECIALTIES")
     rows = rows.drop_duplicates(["transcription", "label"]).drop_duplicates("transcription", keep=False)
     sections = [section("classifiers.specialty", labels="labels.csv")]
-    with project_of(rows[["note_id", "transcription"]].values, sections, arguments.knowledge) as project:
+    with project_of(rows[["note_id", "transcription"]].values, sections) as project:
         write_table(project.folder / "labels.csv", ["patient_id", "label"], rows[["note_id", "label"]].values)
-        started = time.perf_counter()
-        metrics = project.train("specialty", ablate=arguments.ablate)
-        print(f"{len(rows)} texts, trained and measured in {time.perf_counter() - started:.0f} s")
+        taken, metrics = timed(project.train, "specialty", ablate=arguments.ablate)
+        print(f"{len(rows)} texts, trained and measured in {taken:.0f} s")
         print(metrics.round(3).to_string(index=False))
 
 
-def speed(arguments):
+def speed(_):
     """MTSamples has too few texts, so they repeat under other patients, and the distinct terms are fewer."""
     texts = mtsamples()
     notes = [(number, texts[number % len(texts)]) for number in range(10_000)]
     cohorts = {"mood": {"include": ["suicidal ideation", "self-harm", "mood disorder"]}}
     cohorts |= {name: COHORTS[name][1] for name in ("cancer", "kidney")}
     sections = [section(f"cohorts.{name}", **keys) for name, keys in cohorts.items()]
-    with project_of(notes, sections, arguments.knowledge) as project:
+    with project_of(notes, sections) as project:
         for name in [*cohorts, "cancer"]:
-            command = [
-                sys.executable,
-                "-m",
-                "wardgraph",
-                "-C",
-                project.folder,
-                "--format",
-                "json",
-                "cohort",
-                name,
-            ]
-            started = time.perf_counter()
-            members = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-            print(
-                f"wardgraph cohort {name}: {len(members)} members in {time.perf_counter() - started:.1f} s",
-                flush=True,
-            )
+            print(f"wardgraph cohort {name}: {through_cli(project, 'cohort', name)}", flush=True)
 
 
 if __name__ == "__main__":
     jobs = {job.__name__: job for job in (codiesp, specialties, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=jobs)
-    parser.add_argument("--knowledge", type=Path)
     parser.add_argument("--part", choices=["train", "dev"], default="dev")
     parser.add_argument("--ablate", action="store_true")
     logging.basicConfig(format="%(message)s")

@@ -1,6 +1,6 @@
 """The cohort pipeline's models: the LLM exam and its speed, and the paper's experiments on synthetic terms.
 
-python benchmarks/cohorts_models.py exam --knowledge DIR    SmolLM2-135M-Instruct and flan-t5-base
+python benchmarks/cohorts_models.py exam                    SmolLM2-135M-Instruct and flan-t5-base
 python benchmarks/cohorts_models.py reduction               section 4.1
 python benchmarks/cohorts_models.py transe                  section 4.2
 """
@@ -8,12 +8,12 @@ python benchmarks/cohorts_models.py transe                  section 4.2
 import argparse
 import sys
 import tempfile
-import time
 import tomllib
 from pathlib import Path
 
 import numpy as np
 from cohorts import project_of
+from harness import seconds
 from scipy.stats import binomtest
 from sklearn.metrics import silhouette_score
 from sklearn.model_selection import StratifiedKFold
@@ -41,10 +41,10 @@ def spread(values):
     return f"{np.median(values):.2f} ({min(values):.2f} to {max(values):.2f} in {len(values)} runs)"
 
 
-def exam(arguments):
+def exam(_):
     import gguf_models
 
-    with project_of([("1", "Nothing.")], [], arguments.knowledge) as project:
+    with project_of([("1", "Nothing.")], []) as project:
         papers = set_exam(graph := Graph(project.start()))
         graph.close()
 
@@ -76,9 +76,7 @@ def exam(arguments):
         }
         rates = {name: [] for name in ways}
         for name, ask in 3 * list(ways.items()):
-            started = time.perf_counter()
-            ask()
-            rates[name].append(len(terms) / (time.perf_counter() - started))
+            rates[name].append(len(terms) / seconds(ask))
         for name, own in rates.items():
             print(f"  {name}, judgements a second: {spread(own)}", flush=True)
     with llm_servers.serving(llm_servers.t5()) as url:
@@ -147,6 +145,5 @@ if __name__ == "__main__":
     jobs = {job.__name__: job for job in (exam, reduction, transe)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=jobs)
-    parser.add_argument("--knowledge", type=Path)
     given = parser.parse_args()
     jobs[given.job](given)

@@ -5,10 +5,10 @@ python benchmarks/encoding.py
 
 import random
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from harness import timed
 from mentions_data import concepts_of, mtsamples
 from sentence_transformers import SentenceTransformer
 
@@ -16,12 +16,6 @@ from wardgraph.embeddings.cache import CachedEncoder
 from wardgraph.embeddings.encoder import EncoderSettings, make_encoder
 
 ROUNDS = 3
-
-
-def timed(encode, texts):
-    started = time.perf_counter()
-    vectors = encode(texts)
-    return time.perf_counter() - started, vectors
 
 
 def compare(label, texts, encoder, reference):

@@ -13,18 +13,18 @@ from pathlib import Path
 
 import psutil
 from knowledge_files import write_umls
-from knowledge_server import project
+from knowledge_server import counts, project
 
 from wardgraph.ingest.knowledge.load import sync_knowledge
 from wardgraph.ingest.knowledge.settings import KnowledgeSource
 
 
 def load(path, millions):
-    with project() as (ledger, graph, cypher, cache):
+    with project() as (ledger, graph, driver, cache):
         started = time.perf_counter()
         sync_knowledge(ledger, graph, [KnowledgeSource(format="umls", path=path)], cache)
         seconds = time.perf_counter() - started
-        concepts, edges = cypher("RETURN COUNT { (:Concept) }, COUNT { ()-->() }")[0]
+        concepts, edges = counts(driver)
         server = sum(child.memory_info().rss for child in psutil.Process().children())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return (

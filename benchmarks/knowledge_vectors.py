@@ -1,69 +1,67 @@
-"""The time of each step over the PrimeKG extract, Mondo and HPO, and the recall of the vector indexes.
+"""On the usual graph: the recall of the vector indexes, and how well TransE learns a category.
 
-python benchmarks/knowledge_vectors.py [hpo]
-
-With `hpo`, HPO alone, as in the demo.
+python benchmarks/knowledge_vectors.py
 """
 
-import sys
-import time
-
 import numpy as np
-from knowledge_server import EXTRACT, HPO, MONDO, project
+from harness import USUAL_GRAPH, scratch_project, with_knowledge
+from sklearn.metrics import roc_auc_score
 
-from wardgraph.embeddings.cache import CachedEncoder
-from wardgraph.embeddings.encoder import EncoderSettings, make_encoder
-from wardgraph.ingest.knowledge.concepts import read_concepts
-from wardgraph.ingest.knowledge.load import sync_knowledge
-from wardgraph.ingest.knowledge.settings import TransESettings
-from wardgraph.ingest.knowledge.text_vectors import sync_text_vectors
-from wardgraph.ingest.knowledge.transe_vectors import sync_transe
+from wardgraph.embeddings.transe_terms import fit_category, place
+from wardgraph.ingest.knowledge.transe_vectors import read_fitted
 
 QUERIES = 500
+ANSWERS = 20  # of each kind, for a category
+FAMILIES = """MATCH (parent:Disease)<-[:IS_A*1..2]-(child) WITH parent, collect(DISTINCT child.id) AS members
+    WHERE 60 <= size(members) <= 600 RETURN parent.name, members ORDER BY parent.id"""
 
 
-def timed(label, work, *arguments):
-    started = time.perf_counter()
-    result = work(*arguments)
-    print(f"{label}: {time.perf_counter() - started:.3f} s", flush=True)
-    return result
+def with_margin(values):
+    return f"{np.mean(values):.4f} ± {1.96 * np.std(values) / len(values) ** 0.5:.4f}"
 
 
-def recall(graph, index, ids, vectors, queries):
+def recall(project, space, queries):
     """Concepts with one name have one vector, so whatever ties with the exact tenth counts as found."""
+    ids, vectors = project.vectors("concepts", space)
     rows = {id: row for row, id in enumerate(ids)}
+    nearest = "CALL db.index.vector.queryNodes($index, 210, $vector) YIELD node RETURN node.id AS id LIMIT 10"
     shares = []
     for query, cosines in zip(queries, queries @ vectors.T, strict=True):
-        found = graph.read("vectors.nearest_concepts", index=index, vector=query.tolist(), limit=10)
+        found = project.query(nearest, index=f"concept_{space}", vector=query.tolist()).id
         tenth = np.partition(cosines, -10)[-10]
-        shares.append(sum(cosines[rows[hit["id"]]] >= tenth - 1e-6 for hit in found) / 10)
-    margin = 1.96 * np.std(shares) / len(shares) ** 0.5
-    print(f"{index}: recall of the exact top 10 among {len(ids):,} is {np.mean(shares):.4f} ± {margin:.4f}")
+        shares.append(sum(cosines[rows[id]] >= tenth - 1e-6 for id in found) / 10)
+    print(f"{space}: recall of the exact top 10 among {len(ids):,} is {with_margin(shares)}")
 
 
-def main(sources):
-    with project() as (ledger, graph, cypher, folder):
-        encoder = CachedEncoder(make_encoder(EncoderSettings()), folder / "vectors")
-        for run in ("first run", "nothing new"):
-            timed(f"load, {run}", sync_knowledge, ledger, graph, sources, folder)
-            timed(f"text vectors, {run}", sync_text_vectors, ledger, graph, encoder)
-            timed(f"TransE, {run}", sync_transe, ledger, graph, folder / "transe", TransESettings())
-        timed("until the vector indexes are full", cypher, "CALL db.awaitIndexes(3600)")
-        concepts = timed("reading all concepts", read_concepts, graph)
-        scores = cypher("MATCH (m:Meta) RETURN m.transe_mrr, m.transe_hits_at_10, m.transe_test_edges")[0]
-        print("TransE: filtered MRR {:.3f}, Hits@10 {:.3f} on {} held-out edges".format(*scores))
-        random = np.random.default_rng(0)
-        # Related synonyms are in no concept's vector.
-        unseen = sorted({text for concept in concepts for text in concept.related_synonyms})
-        for index, property in (("concept_text", "text_vector"), ("concept_transe", "transe")):
-            stored = cypher(f"MATCH (c:Concept) WHERE c.{property} IS NOT NULL RETURN c.id, c.{property}")
-            vectors = np.array([vector for _, vector in stored], np.float32)
-            if property == "transe":
-                queries = random.choice(vectors, QUERIES, replace=False)
-            else:
-                queries = encoder.encode(random.choice(unseen, QUERIES, replace=False).tolist())
-            recall(graph, index, [id for id, _ in stored], vectors, queries)
+def categories(project, random):
+    """Mondo's own subtypes stand in for a language model's answers."""
+    ids, vectors, is_a = read_fitted(project._space.folder.knowledge_cache / "transe")
+    rows = {id: row for row, id in enumerate(ids)}
+    diseases = [row for id, row in rows.items() if id.startswith("MONDO:")]
+    scores = []
+    for name, members in project.query(FAMILIES).values:
+        own = random.permutation(sorted(rows[id] for id in members)).tolist()
+        others = random.permutation(np.setdiff1d(diseases, own))[:1000].tolist()
+        category = fit_category(name, own[:ANSWERS], others[:ANSWERS], vectors, is_a)
+        term = place([("IS_A", name)], {}, {name: category}, is_a)
+        unseen = own[ANSWERS:] + others[ANSWERS:]
+        scores.append(roc_auc_score(np.isin(unseen, own), vectors[unseen] @ term))
+    print(
+        f"AUROC of unseen members by nearness to a new IS_A term, {len(scores)} categories:",
+        with_margin(scores),
+    )
 
 
 if __name__ == "__main__":
-    main([HPO] if sys.argv[1:] == ["hpo"] else [EXTRACT, MONDO, HPO])
+    random = np.random.default_rng(0)
+    with scratch_project("", with_knowledge(USUAL_GRAPH)) as project:
+        scores = project.query("MATCH (m:Meta) RETURN m.transe_mrr, m.transe_hits_at_10, m.transe_test_edges")
+        print(
+            "TransE: filtered MRR {:.3f}, Hits@10 {:.3f} on {:.0f} held-out edges".format(*scores.values[0])
+        )
+        # Related synonyms are in no concept's vector.
+        related = "MATCH (c:Concept) UNWIND c.related_synonyms AS text RETURN DISTINCT text ORDER BY text"
+        texts = random.choice(project.query(related).text, QUERIES, replace=False).tolist()
+        recall(project, "text", project._space.knowledge_encoder.encode(texts))
+        recall(project, "transe", random.choice(project.vectors()[1], QUERIES, replace=False))
+        categories(project, random)

@@ -9,11 +9,11 @@ python benchmarks/mentions.py build --graph all
 import argparse
 import logging
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harness import seconds
 from mentions_data import GRAPHS, bc5cdr, concepts_of, maccrobat, mtsamples, negex
 
 from wardgraph.embeddings.cache import CachedEncoder
@@ -153,12 +153,6 @@ def measure_negation(options, cache):
             for document in documents
         ]
         print_f1(f"Negation, {label}", pairs)
-
-
-def seconds(job, *arguments):
-    started = time.perf_counter()
-    job(*arguments)
-    return time.perf_counter() - started
 
 
 def measure_speed(options, cache):

@@ -1,16 +1,24 @@
-"""Outcome prediction. python benchmarks/outcomes.py physionet | eicu [PROJECT]
+"""Outcome prediction. python benchmarks/outcomes.py physionet | speed | eicu [PROJECT]
 
 PROJECT is an ingested copy of examples/eicu, which is the default.
 """
 
 import sys
-import time
 from pathlib import Path
 
 import lightgbm
 import numpy as np
 import pandas as pd
-from harness import DATA, records_entry, scratch_project
+from harness import (
+    physionet_entries,
+    physionet_sets,
+    scratch_project,
+    seconds,
+    show,
+    stock,
+    through_cli,
+    through_python,
+)
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -23,22 +31,7 @@ from wardgraph.predictors.outcomes.predictor import Predictor
 from wardgraph.predictors.outcomes.splits import labelled_cases, labels_of, patients_of
 from wardgraph.predictors.stays import read_sources, read_stays
 
-PHYSIONET = "".join(
-    records_entry(
-        name,
-        "physionet2012",
-        DATA / f"physionet2012/set-{name}.tar.gz",
-        f"outcomes = '{DATA / 'physionet2012' / f'Outcomes-{name}.txt'}'",
-    )
-    for name in "ab"
-)
 TASK = "[outcomes.death]\nlabel = 'mortality'\nhours = 48\ntrain_on = ['a']\ntest_on = ['b']\n"
-
-
-def timed(call, *arguments, **options):
-    started = time.perf_counter()
-    call(*arguments, **options)
-    return time.perf_counter() - started
 
 
 def shown(estimates):
@@ -49,22 +42,35 @@ def shown(estimates):
 
 def physionet():
     """Trains on set A and tests on set B, with no knowledge loaded."""
-    with scratch_project(PHYSIONET + TASK) as project:
+    with scratch_project(physionet_entries(physionet_sets()) + TASK) as project:
         project.ingest()
-        print(f"training, testing and scoring all stays: {timed(project.train, 'death'):.0f} s")
-        print(project.metrics("death").round(3).set_index("model").T.to_string())
-        ids = project.query("MATCH (stay:Stay) RETURN stay.id AS id").id.tolist()
-        seconds = [timed(project.predict, "death", stays=[id]) for id in ids[:50]]
-        print(f"one stay, warm: median {1000 * np.median(seconds):.0f} ms of 50")
-        everything = timed(project.predict, "death", stays=ids)
-        project._space.graph().write(
-            "outcomes.write_predictions", name="death", version="", rows=unscored(project)
-        )
-        print(f"scoring all: {everything:.1f} s; with 1% unscored: {timed(project.predict, 'death'):.1f} s")
+        print(project.train("death").round(3).set_index("model").T.to_string())
 
 
-def unscored(project):
-    return [(stay.key, None, None, None) for stay in read_stays(project._space.graph())[::100]]
+def speed():
+    for stays in (800, 8000):
+        with scratch_project(physionet_entries(physionet_sets(stays)) + TASK) as project:
+            project.ingest()
+            model = project.folder / "trees.txt"
+            show(
+                f"train, test and score, {stays:,} stays",
+                trees=stock(project, "outcomes", "train", model),
+                cli=through_cli(project, "train", "death"),
+                python=through_python(project, "train('death')"),
+            )
+            show(
+                f"predict, {stays:,} stays that `run` has scored",
+                trees=stock(project, "outcomes", "predict", model),
+                cli=through_cli(project, "predict", "death"),
+                python=through_python(project, "predict('death')"),
+            )
+            ids = project.query("MATCH (stay:Stay) RETURN stay.id AS id").id.tolist()
+            singly = [seconds(project.predict, "death", stays=[id]) for id in ids[:50]]
+            print(
+                f"  from a warm project, one stay: {1000 * np.median(singly):.0f} ms; "
+                f"all anew: {seconds(project.predict, 'death', stays=ids):.1f} s; "
+                f"explaining one, CLI: {through_cli(project, 'explain', 'death', ids[0])}"
+            )
 
 
 def stock_scores(contexts, labels, train, test):
@@ -126,4 +132,4 @@ def cross_validate(contexts, labels, patients, embedders):
 
 
 if __name__ == "__main__":
-    {"physionet": physionet, "eicu": eicu}[sys.argv[1]](*sys.argv[2:])
+    {job.__name__: job for job in (physionet, speed, eicu)}[sys.argv[1]](*sys.argv[2:])

@@ -1,9 +1,6 @@
-"""Start-up and the query library, timed on the synthetic patients of `records.py growth`."""
+"""Start-up and the query library, timed on the synthetic patients of `scale.py`."""
 
-import statistics
-import time
-
-from harness import measured, through_cli
+from harness import measured, median_seconds, through_cli
 
 from wardgraph.library import library
 
@@ -13,16 +10,6 @@ GIVEN = {
     "concept": "sepsis",
     "other": "cirrhosis",
 }
-
-
-def median_seconds(job, *arguments):
-    """Of five calls, after two that warm the server."""
-    times = []
-    for _ in range(7):
-        started = time.perf_counter()
-        job(*arguments)
-        times.append(time.perf_counter() - started)
-    return statistics.median(times[2:])
 
 
 def measure(project):

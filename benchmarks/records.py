@@ -1,6 +1,4 @@
-"""Ingest of records. python benchmarks/records.py physionet | notes | growth | stream [MILLIONS] | kills
-[COUNT]
-"""
+"""Ingest of records. python benchmarks/records.py physionet | growth | stream [MILLIONS] | kills [COUNT]"""
 
 import random
 import shutil
@@ -9,70 +7,50 @@ import sys
 import tarfile
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import duckdb
 import pandas as pd
-import queries
-from harness import DATA, measured, obo_entry, records_entry, scratch_project, through_cli, through_python
+from harness import (
+    HERE,
+    TABLES,
+    physionet_entries,
+    physionet_sets,
+    records_entry,
+    scratch_project,
+    server_of,
+    show,
+    stock,
+    through_cli,
+    through_python,
+)
 
 from wardgraph.demo.patients import write_patients
-from wardgraph.graph.server import LocalServer
-
-HERE = Path(__file__).parent
-SETS = {
-    name: (DATA / f"physionet2012/set-{name}.tar.gz", DATA / f"physionet2012/Outcomes-{name}.txt")
-    for name in "ab"
-}
-TABLES = records_entry("ward", "tables", "data")
 
 
 def physionet():
     """Each side has a new, running server with its constraints."""
-    settings = "".join(
-        records_entry(name, "physionet2012", archive, f"outcomes = '{outcomes}'")
-        for name, (archive, outcomes) in SETS.items()
-    )
-    with scratch_project(settings) as project:
-        ours = through_cli(project, "ingest")
-        print(f"8,000 stays, CLI: {ours}; nothing new: {through_cli(project, 'run')}")
-    with scratch_project(settings) as project:
-        print(f"8,000 stays, Python: {through_python(project, 'ingest()')}")
-    for mode in ("merge", "create"):
-        with scratch_project("") as project:
-            uri, _, password = project.start()
-            stock = measured(HERE / "stock_physionet.py", uri, password, mode, *SETS["a"], *SETS["b"])
-        print(f"pandas and UNWIND {mode.upper()}: {stock}; {stock.seconds / ours.seconds:.2f} times ours")
+    for stays in (200, 8000):
+        sets = physionet_sets(stays)
 
+        def afresh(run, *arguments, sets=sets):
+            with scratch_project(physionet_entries(sets)) as project:
+                before = sum(server_of(project).cpu_times()[:2])
+                return run(project, *arguments), sum(server_of(project).cpu_times()[:2]) - before
 
-def notes():
-    """Both sides start with Mondo in the graph, and their vocabulary and vectors on disk."""
-    texts = pd.read_csv(DATA / "mtsamples/mtsamples.csv.gz").transcription.dropna().drop_duplicates()
-    table = pd.DataFrame({"note_id": texts.index, "patient_id": texts.index, "text": texts})
-    with scratch_project(obo_entry("mondo") + TABLES) as project:
-        path = project.folder / "data" / "notes.csv"
-        path.parent.mkdir()
-        path.write_text("note_id,patient_id,text\n")
-        project.ingest()
-        project.link("a term that no concept bears")
-        uri, _, password = project.start()
-        measured(HERE / "stock_notes.py", uri, password, project.folder, "prepare")
-        table.to_csv(path, index=False)
-        ours = through_cli(project, "ingest")
-        (mentions,) = project.query("RETURN COUNT { ()-[:MENTIONS]->() }").iloc[0]
-        project.withdraw("ward")
-        stock = measured(HERE / "stock_notes.py", uri, password, project.folder, path)
-        (theirs,) = project.query("RETURN COUNT { ()-[:MENTIONS]->() }").iloc[0]
-    print(
-        f"{len(table):,} notes: {ours}, {mentions:,} mentions; stock: {stock}, {theirs:,} mentions; "
-        f"{stock.seconds / ours.seconds:.2f} times ours"
-    )
+        runs = {"cli": afresh(through_cli, "ingest"), "python": afresh(through_python, "ingest()")}
+        runs |= {
+            mode: afresh(stock, "physionet", mode, *sets["a"], *sets["b"]) for mode in ("merge", "create")
+        }
+        show(f"ingest, {stays:,} stays", **{name: taken for name, (taken, _) in runs.items()})
+        print(
+            "  Neo4j's processor time:", ", ".join(f"{name} {own:.1f} s" for name, (_, own) in runs.items())
+        )
 
 
 def growth():
-    """1% more records, as new files and as rows appended to large ones."""
+    """1% more records as new files. `scale.py` appends them to large ones."""
     with scratch_project(records_entry("a", "physionet2012", "data")) as project:
-        for archive, _ in SETS.values():
+        for archive, _ in physionet_sets().values():
             with tarfile.open(archive) as tar:
                 tar.extractall(project.folder / "data", filter="data")
         late = sorted((project.folder / "data").rglob("*.txt"))[::100]
@@ -85,19 +63,6 @@ def growth():
             f"PhysioNet files, first: {first}; 1% new: {through_cli(project, 'run')}; nothing new: "
             f"{through_cli(project, 'run')}"
         )
-    with scratch_project(obo_entry("hp") + TABLES) as project:
-        write_patients(project.folder / "data", 10_000)
-        write_patients(project.folder / "new", 100, seed=1, first=10_001)
-        project.link("a term that no concept bears")
-        first = through_cli(project, "run")
-        for path in (project.folder / "new").iterdir():
-            with (project.folder / "data" / path.name).open("a") as file:
-                file.write(path.read_text().partition("\n")[2])
-        print(
-            f"10,000 synthetic patients, first: {first}; 1% appended: {through_cli(project, 'run')}; "
-            f"nothing new: {through_cli(project, 'run')}"
-        )
-        queries.measure(project)
 
 
 def stream(millions="50"):
@@ -128,7 +93,7 @@ def kills(count="20"):
     rng, equal = random.Random(0), 0
     with scratch_project(KNOWLEDGE + TABLES) as project:
         (project.folder / "mondo.obo").write_text(ONTOLOGY)
-        server, expected = LocalServer(project.folder / ".wardgraph" / "neo4j"), {}
+        expected = {}
 
         def export(version):
             # The same ids with other content, so that each ingest amends the last.
@@ -160,7 +125,7 @@ def kills(count="20"):
                 duration = time.perf_counter() - started
             if running := client.poll() is None:
                 if rng.random() < 0.5:
-                    server.process().kill()
+                    server_of(project).kill()
                     time.sleep(0.5)
                 client.kill()
             client.wait()
@@ -173,4 +138,4 @@ def kills(count="20"):
 
 
 if __name__ == "__main__":
-    {job.__name__: job for job in (physionet, notes, growth, stream, kills)}[sys.argv[1]](*sys.argv[2:])
+    {job.__name__: job for job in (physionet, growth, stream, kills)}[sys.argv[1]](*sys.argv[2:])

@@ -1,7 +1,6 @@
 """PhysioNet 2012 into Neo4j with pandas and batched UNWIND: the baseline of benchmarks/records.py.
 
-Arguments: uri, password, `merge` (safe to run again) or `create` (not), then pairs of archive and outcomes
-file.
+Arguments: `merge` (safe to run again) or `create` (not), then pairs of archive and outcomes file.
 """
 
 import io
@@ -9,11 +8,11 @@ import sys
 import tarfile
 from importlib.resources import files
 
-import neo4j
 import numpy as np
 import pandas as pd
+from stock import connect, in_batches
 
-uri, password, mode, *paths = sys.argv[1:]
+mode, *paths = sys.argv[1:]
 tables = files("wardgraph.ingest.records")
 variables = pd.read_csv(tables / "variables.csv").fillna("")
 names = {
@@ -68,14 +67,10 @@ series = [
 ]
 
 verb = mode.upper()
-with (
-    neo4j.GraphDatabase.driver(uri, auth=("neo4j", password)) as driver,
-    driver.session(database="neo4j") as session,
-):
+with connect() as driver:
 
     def send(query, items):
-        for start in range(0, len(items), 5000):
-            session.run(f"UNWIND $rows AS row {query}", rows=items[start : start + 5000]).consume()
+        in_batches(driver, query, items, 5000)
 
     send(
         f"{verb} (p:Patient {{key: row.stay}}) {verb} (s:Stay {{key: row.stay}}) {verb} (p)-[:HAD_STAY]->(s) "

@@ -11,12 +11,12 @@ import sys
 import time
 
 import torch
-from knowledge_server import EXTRACT
+from harness import DATA
 
 from wardgraph.embeddings import transe
 from wardgraph.embeddings.transe_step import MARGIN
 from wardgraph.ingest.knowledge.concepts import merged_files
-from wardgraph.ingest.knowledge.settings import TransESettings
+from wardgraph.ingest.knowledge.settings import KnowledgeSource, TransESettings
 from wardgraph.ingest.knowledge.transe_vectors import MOST_EPOCHS, read_triples
 
 # Batch size, Adam's learning rate, and negatives for each triple.
@@ -31,7 +31,7 @@ def main(budget=50.0):
     from pykeen.triples import CoreTriplesFactory
 
     logging.getLogger("pykeen").setLevel(logging.ERROR)
-    with merged_files([EXTRACT]) as db:
+    with merged_files([KnowledgeSource(format="primekg", path=DATA / "primekg")]) as db:
         triples = read_triples(db)
     training, test = triples.split(TEST_TRIPLES, seed=1)
     shape = len(triples.ids), len(triples.relations)

@@ -24,6 +24,7 @@ from wardgraph.ingest.ledger import Database, Ledger
 EQUIVALENCES = ("SAME_AS", "TWIN_OF")
 TEST_TRIPLES = 500
 MOST_EPOCHS, FEWEST_EPOCHS, STEPS = 50, 10, 50_000_000  # unless `epochs` is set
+_FILE = "transe.npz"
 _STATE = f"{SYNCED}:transe"
 
 
@@ -42,13 +43,13 @@ class Triples(NamedTuple):
 
 def sync_transe(ledger: Ledger, graph: Graph, folder: Path, settings: TransESettings) -> dict[str, int]:
     """Retrains only when the curated edges or the settings have changed. Terms follow afterwards."""
-    file, recipe = folder / "transe.npz", settings.model_dump_json()
+    file, recipe = folder / _FILE, settings.model_dump_json()
     counts = {}
     if ledger.get(_STATE) != recipe or not file.exists():
         ledger.set(_STATE, None)
         counts["concept vectors"] = _sync_concepts(ledger, graph, file, settings)
         ledger.set(_STATE, recipe)
-    counts |= sync_term_vectors(graph, lambda: _fitted(file))
+    counts |= sync_term_vectors(graph, lambda: read_fitted(folder))
     return {name: count for name, count in counts.items() if count}
 
 
@@ -138,7 +139,7 @@ def _load(file: Path) -> dict[str, np.ndarray]:
         return dict(arrays)
 
 
-def _fitted(file: Path) -> Fitted:
-    model = _load(file)
+def read_fitted(folder: Path) -> Fitted:
+    model = _load(folder / _FILE)
     is_a = model["relations"][model["relation_names"] == "IS_A"].sum(axis=0)
     return json.loads(model["ids"].tobytes()), model["entities"], is_a
