@@ -43,9 +43,12 @@ def write_explanation(
 
 
 def _strongest(weighing: Weighing) -> list[Markup]:
+    # A linked code or drug would stand twice, as its wording and as its concept.
+    linked = {text.text for text in weighing.context.texts if text.statuses is None and text.mentions}
+    evidence = [piece for piece in weighing.evidence if not (weighing.with_words and piece.subject in linked)]
     bars = [
         Bar(_name(piece), piece.effect, points(piece.effect), colour(piece.effect))
-        for piece in weighing.evidence[:_STRONGEST]
+        for piece in evidence[:_STRONGEST]
     ]
     if not bars:
         return []

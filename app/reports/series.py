@@ -99,7 +99,8 @@ def _plot(context: Context, variable: Variable, effect: float, ranges: Ranges) -
     kept = _thinned(hours, values)
     points = list(zip(hours[kept].tolist(), values[kept].tolist(), strict=True))
     spanned = [float(values.min()), float(values.max()), *(usual or ())]
-    margin = 0.1 * (max(spanned) - min(spanned) or abs(spanned[0]) or 1)
+    # With no range to set the scale, a trifling change would fill the plot.
+    margin = 0.1 * (max(max(spanned) - min(spanned), 0 if usual else abs(spanned[0]) / 2) or 1)
     first = min(0, points[0][0])
     axes = Axes(
         (first, max(context.hours, points[-1][0], first + 1)),

@@ -276,6 +276,10 @@ def test_the_explanation_shows_span_value_and_path_as_text(project):
     assert "<b>bay" not in page and "Died." not in page and "://" not in page
 
 
+def test_a_stay_of_which_nothing_is_known_is_explained_too(project):
+    assert project.explain("death", "empty").read_text().count("None were known") == 2
+
+
 def test_a_long_stay_is_weighed_within_a_budget_and_gets_a_short_page(study, outcome, tmp_path):
     context, stay = study.test[0], study.split.test[0].stay
     note = context.texts[0]._replace(statuses=((*context.texts[0].mentions[0][:2], "present"),))
