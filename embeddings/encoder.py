@@ -1,11 +1,9 @@
 """Text to unit vectors, through sentence-transformers or a GGUF model."""
 
-import os
 import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -90,11 +88,13 @@ class _PoolingEncoder(Portable, ABC):
 class SentenceEncoder(_PoolingEncoder):
     @cached_property
     def _model(self) -> Any:
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         import torch
+        from huggingface_hub import constants
         from sentence_transformers import SentenceTransformer
         from transformers.utils.logging import disable_progress_bar
 
+        # Or the hub is called even for a model on disk. Its variable is read at import, which may be past.
+        constants.HF_HUB_DISABLE_TELEMETRY = True
         disable_progress_bar()
         name = self._settings.model
         try:
@@ -133,6 +133,8 @@ class SentenceEncoder(_PoolingEncoder):
         return chunks(texts, self._count, (self._model.max_seq_length or float("inf")) - reserved)
 
     def _vectors(self, pieces: list[Chunk]) -> np.ndarray:
+        from wardgraph.embeddings.threads import one_a_core
+
         # Batches of one length need no padding, which is faster and keeps a vector apart from its batch.
         by_length = defaultdict(list)
         for row, piece in enumerate(pieces):
@@ -144,7 +146,7 @@ class SentenceEncoder(_PoolingEncoder):
             batches += [
                 [pieces[row].text for row in rows[at : at + size]] for at in range(0, len(rows), size)
             ]
-        vectors = _a_batch_a_core(self._batch, batches) if on_cpu else list(map(self._batch, batches))
+        vectors = one_a_core(self._batch, batches) if on_cpu else list(map(self._batch, batches))
         return np.concatenate(vectors)[np.argsort(np.concatenate(list(by_length.values())))]
 
     def _batch(self, texts: list[str]) -> np.ndarray:
@@ -152,18 +154,6 @@ class SentenceEncoder(_PoolingEncoder):
             texts, batch_size=len(texts), convert_to_tensor=True, show_progress_bar=False
         )
         return vectors.float().cpu().numpy()
-
-
-def _a_batch_a_core(encode: Callable[[list[str]], np.ndarray], batches: list[list[str]]) -> list[np.ndarray]:
-    """Threads that share a batch wait for each other at every step, which is slow beside a busy Neo4j."""
-    import torch
-
-    cores = torch.get_num_threads()
-    try:
-        with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-            return list(pool.map(encode, batches))
-    finally:
-        torch.set_num_threads(cores)
 
 
 def _one_at_a_time(function: Callable[..., Any]) -> Callable[..., Any]:

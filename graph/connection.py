@@ -120,6 +120,10 @@ class Graph:
                     raise InputError(
                         "Queries are read-only. Change the sources and run `wardgraph ingest`."
                     ) from None
+                if "TransactionTimedOut" in str(error.code):
+                    raise InputError(
+                        "The query ran past its time limit. Narrow it, or raise --timeout (0 for none)."
+                    ) from None
                 raise InputError(f"Neo4j refused the query: {_first_line(error)}") from None
 
     @contextmanager

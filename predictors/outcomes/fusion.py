@@ -5,6 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from wardgraph.predictors.outcomes.noise import Dropout
+
 HEADS = 2
 
 
@@ -31,9 +33,7 @@ class AttentionBlock(nn.Module):
     def __init__(self, size: int, dropout: float) -> None:
         super().__init__()
         self.attention = nn.MultiheadAttention(size, HEADS, batch_first=True)
-        self.feed = nn.Sequential(
-            nn.Linear(size, size), nn.ReLU(), nn.Dropout(dropout), nn.Linear(size, size)
-        )
+        self.feed = nn.Sequential(nn.Linear(size, size), nn.ReLU(), Dropout(dropout), nn.Linear(size, size))
         # A modality that a data set lacks is constant, and the usual epsilon would blow up its rounding.
         self.norms = nn.ModuleList(nn.BatchNorm1d(size, eps=0.05) for _ in range(2))
 
@@ -71,7 +71,7 @@ class PooledFusion(nn.Module):
         super().__init__()
         self.pools = nn.ModuleList(AttentionPool(size) for _ in range(2))
         self.norm = nn.LayerNorm(size)
-        self.drop = nn.Dropout(dropout)
+        self.drop = Dropout(dropout)
 
     def forward(self, series: Tokens, text: Tokens) -> Tensor:
         return self.norm(self.combine(self.drop(self.pools[0](series)), self.drop(self.pools[1](text))))

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from wardgraph.predictors.outcomes.fusion import FUSIONS, Tokens
 from wardgraph.predictors.outcomes.inputs import STATIC_SIZE, TEXT_SIZE, Inputs
+from wardgraph.predictors.outcomes.noise import Dropout, kept
 from wardgraph.predictors.outcomes.series import BINS, SUMMARIES
 from wardgraph.predictors.outcomes.subgraph import SubgraphEncoder, Subgraphs
 
@@ -77,15 +78,15 @@ class Network(nn.Module):
         self.series_knowledge = nn.Linear(TEXT_SIZE, size)
         self.series = nn.Sequential(nn.ReLU(), nn.Linear(size, size))
         self.texts = nn.Sequential(
-            nn.Dropout(recipe.input_dropout), nn.Linear(2 * TEXT_SIZE, size), nn.ReLU(), nn.Linear(size, size)
+            Dropout(recipe.input_dropout), nn.Linear(2 * TEXT_SIZE, size), nn.ReLU(), nn.Linear(size, size)
         )
         self.time = nn.Linear(2 * len(_PERIODS_IN_HOURS), size)
         self.subgraph = SubgraphEncoder(size, recipe.dropout) if recipe.subgraph else None
         self.fusion = FUSIONS[recipe.fusion](size, recipe.dropout)
-        self.drop = nn.Dropout(recipe.dropout)
-        self.drop_inputs = nn.Dropout(recipe.input_dropout)
+        self.drop = Dropout(recipe.dropout)
+        self.drop_inputs = Dropout(recipe.input_dropout)
         self.output = nn.Linear(size, 1)
-        self.head = nn.Sequential(nn.Linear(size, size), nn.GELU(), nn.Dropout(recipe.dropout), self.output)
+        self.head = nn.Sequential(nn.Linear(size, size), nn.GELU(), Dropout(recipe.dropout), self.output)
 
     def forward(self, batch: Batch) -> Tensor:
         """A logit for each stay."""
@@ -113,9 +114,9 @@ class Network(nn.Module):
         values = batch.series.nan_to_num()
         summaries = batch.summaries.nan_to_num().view(stays, variables, SUMMARIES)
         if self.training:
-            kept = torch.rand(stays, variables, device=values.device) >= self.recipe.variable_dropout
-            measured = measured & kept[:, None]
-            summaries = summaries * kept[..., None]
+            shown = kept((stays, variables), self.recipe.variable_dropout, values.device)
+            measured = measured & shown[:, None]
+            summaries = summaries * shown[..., None]
         latest = (measured * bins[:, None]).cummax(dim=1).values
         carried = (values * measured).gather(1, latest)
         gaps = torch.log1p((bins[:, None] - latest) * hours_a_bin[..., None] / 24)

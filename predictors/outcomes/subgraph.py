@@ -1,6 +1,5 @@
 """Encodes each stay's subgraph: neighbours inform the stay's concepts, and those inform the stay."""
 
-import os
 import warnings
 from typing import NamedTuple
 
@@ -16,10 +15,8 @@ from wardgraph.predictors.outcomes.inputs import (
     TRANSE_SIZE,
     Inputs,
 )
+from wardgraph.predictors.outcomes.noise import Dropout
 
-# torch-geometric imports huggingface_hub, which reads this once and otherwise calls its host when an encoder
-# is loaded, even from disk.
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 # Neither of torch-geometric's warnings is anything that a user can act on.
 warnings.filterwarnings("ignore", "The usage of `scatter", UserWarning)
 with warnings.catch_warnings():
@@ -63,12 +60,12 @@ class SubgraphEncoder(nn.Module):
         nn.init.normal_(self.relations.weight, std=0.1)
         self.to_seeds = GINEConv(nn.Sequential(nn.Linear(size, size), nn.ReLU()), aggr="mean")
         self.to_stays = SAGEConv((size, STATIC_SIZE), size, aggr=["mean", "max"])
-        self.dropout = dropout
+        self.hide = Dropout(dropout, whole_rows=True)
 
     def forward(self, graphs: Subgraphs, static: Tensor) -> Tensor:
         nodes = self.nodes(graphs.nodes)
         # Hiding a concept's own vectors teaches the network to read unseen concepts from their neighbours.
-        own = nn.functional.dropout1d(nodes[graphs.seed_nodes], self.dropout, self.training)
+        own = self.hide(nodes[graphs.seed_nodes])
         seeds = self.to_seeds((nodes, own), graphs.node_to_seed, self.relations(graphs.relations))
         return self.to_stays((seeds, static), graphs.seed_to_stay)
 
