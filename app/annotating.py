@@ -9,7 +9,7 @@ from wardgraph.graph.progress import progress
 from wardgraph.graph.schema import read_meta
 from wardgraph.graph.types import Term
 from wardgraph.ingest.files import read_table
-from wardgraph.ingest.mentions.annotator import Annotator, note_batches
+from wardgraph.ingest.mentions.annotator import Annotator
 from wardgraph.ingest.records.staging import MAX_NOTE_CHARACTERS
 from wardgraph.workspace import Workspace
 
@@ -40,11 +40,9 @@ def annotate(space: Workspace, notes: str | Path | pd.DataFrame) -> pd.DataFrame
     texts = ["" if pd.isna(text) else str(text) for text in table["text"]]
     if max(map(len, texts), default=0) > MAX_NOTE_CHARACTERS:
         raise InputError(f"A note is over {MAX_NOTE_CHARACTERS:,} characters. Split it.")
-    annotator, found = _annotator(space), []
+    annotator = _annotator(space)
     with progress("Finding terms in notes", len(texts)) as advance:
-        for batch in annotator.extract_batches(note_batches(texts, len), sum(map(len, texts))):
-            found += batch
-            advance(len(batch))
+        found = annotator.extract(texts, advance)
     if failed := found.count(None):
         raise WardgraphError(
             f"The extractor failed on {failed} notes. Run again: the other answers are cached."

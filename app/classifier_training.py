@@ -16,7 +16,7 @@ from wardgraph.predictors.cohorts.classifier import ChartModel, Features, best_s
 from wardgraph.predictors.cohorts.graph_vectors import concept_vectors, width_of
 from wardgraph.predictors.cohorts.metrics import confusion
 from wardgraph.predictors.cohorts.settings import ClassifierSettings
-from wardgraph.predictors.cohorts.storage import Arrays
+from wardgraph.predictors.storage import Arrays
 
 _MOST_CLASSES = 100
 

@@ -16,7 +16,7 @@ from wardgraph.graph.schema import read_meta
 from wardgraph.labels import labels_version
 from wardgraph.predictors.cohorts.metrics import class_metrics
 from wardgraph.predictors.cohorts.settings import ClassifierSettings
-from wardgraph.predictors.cohorts.storage import read_arrays, read_header, save_model
+from wardgraph.predictors.storage import read_arrays, read_header, save_model
 
 _PATIENTS_AT_ONCE = 2000
 

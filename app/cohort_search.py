@@ -33,7 +33,7 @@ from wardgraph.predictors.cohorts.evidence import Evidence, is_in_period, qualif
 from wardgraph.predictors.cohorts.examples import Example, gather_examples
 from wardgraph.predictors.cohorts.review import DOUBTFUL
 from wardgraph.predictors.cohorts.settings import CohortSettings, NetworkSettings
-from wardgraph.predictors.cohorts.storage import read_header
+from wardgraph.predictors.storage import read_header
 from wardgraph.wordings import Exceptions, words_key
 
 if TYPE_CHECKING:

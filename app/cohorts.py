@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from wardgraph.embeddings.cluster import Cluster
 from wardgraph.embeddings.encoder import Encoder
 from wardgraph.embeddings.fingerprint import fingerprint
 from wardgraph.embeddings.llm import LlmSettings
@@ -36,6 +37,7 @@ class Cohort:
         graph: Graph,
         annotator: "Annotator",
         llm: LlmSettings | None,
+        cluster: Cluster | None,
         knowledge_encoder: Encoder,
         patient_encoder: Encoder,
         patient_cache: Path,
@@ -51,7 +53,7 @@ class Cohort:
         self._settings = settings
         self._graph = graph
         self._annotator = annotator
-        self._judge = Judge(llm, settings.llm_prompts) if llm and settings.llm else None
+        self._judge = Judge(llm, settings.llm_prompts, cluster) if llm and settings.llm else None
         self._encoders = knowledge_encoder, patient_encoder
         self._patient_cache = patient_cache
         self._models = models / name

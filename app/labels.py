@@ -45,8 +45,10 @@ def _by_key(path: Path, noun: str, find: Callable[[list[str]], Iterable[Sequence
     for id, namespace, key in find(rows[column].unique().tolist()):
         keys[id][namespace] = key
     labels: dict[str, str] = {}
+    spellings: dict[str, str] = {}
     unknown = 0
-    for number, id, label, namespace in rows.itertuples():
+    for number, id, written, namespace in rows.itertuples():
+        label = spellings.setdefault(written.casefold(), written)
         found = [key for space, key in keys[id].items() if namespace in (None, space)]
         if len(found) > 1:
             raise InputError(

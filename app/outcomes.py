@@ -18,7 +18,6 @@ from wardgraph.graph.errors import InputError
 from wardgraph.graph.progress import log
 from wardgraph.graph.schema import read_meta
 from wardgraph.labels import labels_version
-from wardgraph.predictors.cohorts.storage import read_arrays, read_header, save_model
 from wardgraph.predictors.context import Context
 from wardgraph.predictors.context_reader import ContextReader
 from wardgraph.predictors.outcomes.coverage import shortfall
@@ -26,6 +25,7 @@ from wardgraph.predictors.outcomes.settings import OutcomeSettings
 from wardgraph.predictors.outcomes.stored import StoredPredictions
 from wardgraph.predictors.outcomes.tasks import NOT_YET, kind_predicted, prediction_time
 from wardgraph.predictors.stays import HOUR, Stay, read_sources, read_stays
+from wardgraph.predictors.storage import read_arrays, read_header, save_model
 from wardgraph.reports.outcome import graph_verdict, write_report
 
 if TYPE_CHECKING:

@@ -355,6 +355,7 @@ class Project:
         return self._shared_parts() | {
             "annotator": space.annotator(),
             "llm": space.settings.llm,
+            "cluster": space.cluster,
             "patient_cache": space.folder.patient_cache,
         }
 

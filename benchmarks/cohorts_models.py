@@ -6,7 +6,6 @@ python benchmarks/cohorts_models.py transe                  section 4.2
 """
 
 import argparse
-import sys
 import tempfile
 import tomllib
 from pathlib import Path
@@ -14,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from cohorts import project_of
 from harness import seconds
+from llm_servers import serving, t5
 from scipy.stats import binomtest
 from sklearn.metrics import silhouette_score
 from sklearn.model_selection import StratifiedKFold
@@ -25,9 +25,6 @@ from wardgraph.ingest.judge.exam import set_exam, sit
 from wardgraph.ingest.judge.questions import Judge, question
 from wardgraph.predictors.cohorts.network import Shape, SubtypeNetwork, Vectors
 from wardgraph.predictors.cohorts.settings import NetworkSettings
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-import llm_servers
 
 TERMS = tomllib.loads(Path(__file__).with_name("cohorts_terms.toml").read_text())
 
@@ -79,7 +76,7 @@ def exam(_):
             rates[name].append(len(terms) / seconds(ask))
         for name, own in rates.items():
             print(f"  {name}, judgements a second: {spread(own)}", flush=True)
-    with llm_servers.serving(llm_servers.t5()) as url:
+    with serving(t5()) as url:
         for prompts in (1, 3):
             print(f"{prompts} prompts:", end=" ")
             examine(Judge(LlmSettings(model="flan-t5-base", url=url), prompts))
@@ -121,7 +118,7 @@ def transe(_):
     categories = list(TERMS["reactions"])
     terms = [term for own in TERMS["reactions"].values() for term in own]
     true = np.repeat([0, 1], list(map(len, TERMS["reactions"].values())))
-    with llm_servers.serving(llm_servers.t5()) as url:
+    with serving(t5()) as url:
         judge = Judge(LlmSettings(model="flan-t5-base", url=url))
         shares = np.array([judge.probabilities(terms, category) for category in categories]).T
     wanted = np.eye(2, dtype=bool)[true]

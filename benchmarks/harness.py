@@ -23,6 +23,7 @@ from wardgraph.graph.server import LocalServer
 
 DATA = Path(os.environ.get("WARDGRAPH_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 HERE = Path(__file__).parent
+sys.path.append(str(HERE.parent / "tests"))  # the tests' helpers serve here too
 KEPT = Path(tempfile.gettempdir(), "wardgraph-benchmarks")
 
 

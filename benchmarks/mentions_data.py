@@ -7,9 +7,9 @@ import tarfile
 from typing import NamedTuple
 
 from harness import DATA
+from merged_sources import concepts_from_files
 
 from wardgraph.graph.types import Concept
-from wardgraph.ingest.knowledge.concepts import concepts_from_files
 from wardgraph.ingest.knowledge.settings import KnowledgeSource
 
 _MONDO, _HPO = ("obo", "ontologies/mondo.obo.gz"), ("obo", "ontologies/hp.obo.gz")

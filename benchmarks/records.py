@@ -11,7 +11,6 @@ from contextlib import suppress
 import duckdb
 import pandas as pd
 from harness import (
-    HERE,
     TABLES,
     physionet_entries,
     physionet_sets,
@@ -23,6 +22,7 @@ from harness import (
     through_cli,
     through_python,
 )
+from projects import KNOWLEDGE, ONTOLOGY, snapshot
 
 from wardgraph.demo.patients import write_patients
 
@@ -87,9 +87,6 @@ def stream(millions="50"):
 
 def kills(count="20"):
     """Kills the client or the server at a random moment of an ingest, then checks the next one."""
-    sys.path.append(str(HERE.parent / "tests"))
-    from projects import KNOWLEDGE, ONTOLOGY, snapshot
-
     rng, equal = random.Random(0), 0
     with scratch_project(KNOWLEDGE + TABLES) as project:
         (project.folder / "mondo.obo").write_text(ONTOLOGY)

@@ -12,10 +12,10 @@ import time
 
 import torch
 from harness import DATA
+from merged_sources import merged_files
 
 from wardgraph.embeddings import transe
 from wardgraph.embeddings.transe_step import MARGIN
-from wardgraph.ingest.knowledge.concepts import merged_files
 from wardgraph.ingest.knowledge.settings import KnowledgeSource, TransESettings
 from wardgraph.ingest.knowledge.transe_vectors import MOST_EPOCHS, read_triples
 

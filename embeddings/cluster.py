@@ -47,9 +47,9 @@ class Cluster:
         self._tools: dict[str, Any] = {}
 
     def close(self) -> None:
-        if self._connected:
-            self._connected.close()
-        self._connected, self._tools = None, {}
+        connected, self._connected, self._tools = self._connected, None, {}
+        if connected:
+            connected.close()
 
     def size(self) -> int:
         """The number of workers. Waits for the first."""
@@ -124,6 +124,7 @@ class Cluster:
             raise self._unreachable("does not answer, or refused the certificate") from error
 
     def _unreachable(self, what: str) -> UnreachableError:
+        self.close()  # so that the next call connects anew
         return UnreachableError(
             f"The Dask scheduler at {self._settings.scheduler} {what}. "
             "Mend that, or take [cluster] out of the project file, and run again."

@@ -7,8 +7,8 @@ import numpy as np
 
 Variable = tuple[str, str]  # name and unit
 
-# How a path leaves its concept: to an equivalent, up one to four levels, or to a phenotype or indication.
-EQUIVALENT, LEVELS, RELATED = 0, 4, 5
+# How a path leaves its concept: 0 to an equivalent, 1 to 4 levels up, or to a phenotype or indication.
+RELATED = 5
 
 
 @dataclass(frozen=True, eq=False)

@@ -94,9 +94,14 @@ class Annotator:
             rules.linking_rules(), self._index_version, self._settings.threshold, self._corrections.targets
         )
 
-    def extract(self, texts: Sequence[str]) -> list[list[Mention] | None]:
+    def extract(
+        self, texts: Sequence[str], advance: Callable[[int], None] = lambda _: None
+    ) -> list[list[Mention] | None]:
         """None stands for a note that could not be read this time."""
-        (found,) = self.extract_batches([texts], 0)
+        found = []
+        for batch in self.extract_batches(note_batches(texts, len), sum(map(len, texts))):
+            found += batch
+            advance(len(batch))
         return found
 
     def extract_batches(

@@ -25,6 +25,7 @@ _OWNERS = frozenset(
 )
 _ANSWERS = frozenset(("no", "none", "negative", "neg", "denies", "denied", "absent", "never"))
 _COMPANY = frozenset(("by", "per", "to", "with", "care", "presence"))
+_SIGNS = (["(", "-", ")"], ["(", "+", ")"])
 _GAP = 10  # the most words between a cue and a mention, or between two items of a list
 _GAP_AFTER = 4
 
@@ -74,6 +75,7 @@ class _Sentence:
         ]
         self._ahead = self._reach_ahead() if self._cues or self._word(0) == "should" else {}
         self._behind = self._reach_behind() if self._cues else {}
+        self._minus = self._under_a_minus() if "-" in self.words else set()
 
     def _places(self, span: tuple[int, int]) -> tuple[int, int]:
         return max(0, bisect_right(self._starts, span[0]) - 1), bisect_left(self._starts, span[1])
@@ -88,6 +90,8 @@ class _Sentence:
             if _MORE_ALLERGENS in ahead:
                 ahead.add("allergy")
         said = (ahead | behind) - {_MORE_ALLERGENS}
+        if not self._minus.isdisjoint((first, end - 1)):
+            said.add("absent")
         # A form's "Fever: no" is a denial, and "Fever: no rigors" is not.
         if (
             self._word(end) in (":", "-", "?")
@@ -96,6 +100,23 @@ class _Sentence:
         ):
             said.add("absent")
         return said
+
+    def _under_a_minus(self) -> set[int]:
+        """The first sign shows whether the writer has "(+) cough (-) fever" or "cough (+) fever (-)"."""
+        words = self.words
+        signs = [at for at in range(len(words)) if words[at] == "(" and words[at : at + 3] in _SIGNS]
+        minuses = [at for at in signs if words[at + 1] == "-"]
+        if not signs or signs[0] - 1 in self._mentioned:
+            return {at - 1 for at in minuses}
+        denied = set()
+        for at in minuses:
+            place = at + 3
+            while place in self._mentioned or (place > at + 3 and self._word(place) in _LIST_WORDS):
+                denied.add(place)
+                place += 1
+            if place == at + 3:
+                denied.add(at - 1)
+        return denied
 
     def _word(self, place: int) -> str:
         return self.words[place] if 0 <= place < len(self.words) else ""

@@ -14,8 +14,8 @@ from wardgraph.predictors.cohorts.charts import Chart, centroids
 from wardgraph.predictors.cohorts.graph_vectors import VectorTable
 from wardgraph.predictors.cohorts.network import Shape, SubtypeNetwork, Vectors
 from wardgraph.predictors.cohorts.settings import NetworkSettings
-from wardgraph.predictors.cohorts.storage import Arrays
 from wardgraph.predictors.cohorts.text_model import TextModel, Texts
+from wardgraph.predictors.storage import Arrays
 
 _NETWORK_WEIGHT = 0.5  # of its probabilities, beside the text model's margins
 

@@ -15,7 +15,7 @@ from wardgraph.predictors.cohorts.examples import Example
 from wardgraph.predictors.cohorts.graph_vectors import as_rows, concept_vectors, width_of
 from wardgraph.predictors.cohorts.network import Shape, SubtypeNetwork, Vectors
 from wardgraph.predictors.cohorts.settings import NetworkSettings
-from wardgraph.predictors.cohorts.storage import read_arrays, read_header, save_model
+from wardgraph.predictors.storage import read_arrays, read_header, save_model
 
 
 def _vectors(

@@ -142,11 +142,19 @@ def test_tls_works_and_a_scheduler_without_workers_is_named(tmp_path):
             scheduler=address, ca=certificate, certificate=certificate, key=key, timeout=2
         )
         with closing(Cluster(settings)) as workers:
+            assert workers._client().scheduler.address.startswith("tls://")
             with pytest.raises(wardgraph.UnreachableError, match="has no workers"):
                 workers.size()
-            assert workers._client().scheduler.address.startswith("tls://")
     with pytest.raises(wardgraph.UnreachableError, match="does not answer"):
         Cluster(settings).size()
+
+
+def test_a_scheduler_that_dies_with_work_pending_is_named(tmp_path):
+    with dask(tmp_path, 0) as (address, _):
+        workers = Cluster(ClusterSettings(scheduler=address, timeout=2))
+        pending = workers.submit(max, make_encoder(EncoderSettings()), b"")
+    with pytest.raises(wardgraph.UnreachableError, match="has gone"):
+        pending()
 
 
 @pytest.mark.parametrize(

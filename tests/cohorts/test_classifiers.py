@@ -43,7 +43,9 @@ def ward(new_ward):
 
 
 def label(ward, count=24):
-    ward.write("labels.csv", "patient_id,label", [row[:2] for row in NOTES[:count]])
+    """As typed: some later rows spell their label in capitals."""
+    rows = [(id, name.upper() if at % 5 == 4 else name) for at, (id, name, _) in enumerate(NOTES[:count])]
+    ward.write("labels.csv", "patient_id,label", rows)
 
 
 @pytest.mark.parametrize("model", ["ensemble", "centroids"])

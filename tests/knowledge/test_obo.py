@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from knowledge.builders import obo
+from merged_sources import concepts_from_files
 
 from wardgraph.graph.errors import InputError
-from wardgraph.ingest.knowledge.concepts import concepts_from_files
 from wardgraph.ingest.knowledge.settings import KnowledgeSource
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 from knowledge.builders import LINKS, NODES, obo, primekg, write_table
+from merged_sources import concepts_from_files
 
 from wardgraph.graph.errors import InputError
-from wardgraph.ingest.knowledge.concepts import concepts_from_files
 from wardgraph.ingest.knowledge.settings import KnowledgeSource
 
 ASPIRIN, GOUT, GROUP = "DRUGBANK:DB00945", "MONDO:0005393", "PRIMEKG:1200_1134"

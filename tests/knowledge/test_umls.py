@@ -2,10 +2,10 @@
 
 import pytest
 from knowledge.builders import obo, primekg, umls
+from merged_sources import concepts_from_files
 
 from wardgraph.graph.errors import InputError
 from wardgraph.ingest.knowledge import rrf, tables
-from wardgraph.ingest.knowledge.concepts import concepts_from_files
 
 ATTACK, DISEASE, ASPIRIN, PAIN, MOUSE, GONE = (f"C000000{number}" for number in range(1, 7))
 

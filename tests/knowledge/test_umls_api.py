@@ -8,10 +8,10 @@ from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+from merged_sources import concepts_from_files
 
 from wardgraph.graph.errors import InputError, UnreachableError
 from wardgraph.ingest.knowledge import umls_api, umls_client
-from wardgraph.ingest.knowledge.concepts import concepts_from_files
 from wardgraph.ingest.knowledge.settings import KnowledgeSource
 
 KEY = "made-up-key"

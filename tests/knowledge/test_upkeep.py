@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from knowledge.builders import LINKS, obo, primekg
+from merged_sources import concepts_from_files
 from pydantic import ValidationError
 
 from wardgraph.graph.errors import InputError
 from wardgraph.ingest.knowledge import write
-from wardgraph.ingest.knowledge.concepts import concepts_from_files, read_concepts
+from wardgraph.ingest.knowledge.concepts import read_concepts
 from wardgraph.ingest.knowledge.settings import KnowledgeSource
 
 EQUIVALENT = '{source="MONDO:equivalentTo"}'

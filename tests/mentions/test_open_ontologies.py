@@ -1,9 +1,9 @@
 """The cases of the two papers, in other words, over the real Mondo and HPO."""
 
 import pytest
+from merged_sources import concepts_from_files
 
 from wardgraph.graph.types import Term
-from wardgraph.ingest.knowledge.concepts import concepts_from_files
 from wardgraph.ingest.knowledge.settings import KnowledgeSource
 
 

@@ -21,13 +21,13 @@ from sklearn.metrics import roc_auc_score
 from wardgraph.graph.errors import InputError
 from wardgraph.outcome_training import read_split
 from wardgraph.outcomes import _loaded, drop_others
-from wardgraph.predictors.cohorts.storage import read_arrays, save_model
 from wardgraph.predictors.context import Measurements
 from wardgraph.predictors.context_reader import ContextReader
 from wardgraph.predictors.outcomes import ablation
 from wardgraph.predictors.outcomes.evidence import weigh
 from wardgraph.predictors.outcomes.splits import labels_of
 from wardgraph.predictors.stays import DAY, HOUR
+from wardgraph.predictors.storage import read_arrays, save_model
 from wardgraph.reports.explanation import write_explanation
 from wardgraph.reports.series import reference_ranges
 
