@@ -191,8 +191,8 @@ class Project:
         self, query: str, parameters: dict[str, Any], *, timeout: float = 60
     ) -> Iterator[tuple[list[str], Iterator[list[Any]]]]:
         """As `query`, for results too large to hold: yields the column names and the rows as they arrive."""
-        with self._space.graph().query(*bind(self._space, query, parameters), timeout) as result:
-            yield list(result.keys()), ([plain(value) for value in record] for record in result)
+        with self._space.graph().query(*bind(self._space, query, parameters), timeout) as (columns, records):
+            yield columns, ([plain(value) for value in record] for record in records)
 
     def cypher(self, name: str, parameters: dict[str, Any]) -> str:
         """A library query with its parameters, to paste into Neo4j Browser."""
@@ -203,10 +203,10 @@ class Project:
         from wardgraph.reports.drawing import drawing
 
         with (
-            self._space.graph().query(*bind(self._space, query, parameters), timeout) as result,
+            self._space.graph().query(*bind(self._space, query, parameters), timeout) as (_, records),
             replacing(Path(page).absolute()) as file,
         ):
-            file.write_text(drawing(result), encoding="utf-8")
+            file.write_text(drawing(records), encoding="utf-8")
         return Path(page)
 
     def vectors(

@@ -54,7 +54,8 @@ def median_seconds(call, *arguments):
 def measured(*words):
     """Runs Python in a process of its own, so that start-up and imports count.
 
-    The memory is the sampled peak of that process and its workers together. Neo4j is no child of it.
+    The memory is the sampled peak of that process and its workers together. Start Neo4j first, or it
+    counts as a worker.
     """
     started, peak, ended = time.perf_counter(), 0, threading.Event()
     process = psutil.Popen([sys.executable, *map(str, words)], stdout=subprocess.DEVNULL)
@@ -106,6 +107,7 @@ def with_knowledge(entries):
         (folder / "wardgraph.toml").write_text(entries)
         with wardgraph.open(folder) as project:
             try:
+                project.start()
                 print(f"Building a graph of knowledge, with vectors: {through_cli(project, 'ingest')}")
                 project.link("a term that no concept bears")
                 project.query("CALL db.awaitIndexes(3600)", timeout=0)
@@ -122,6 +124,7 @@ def server_of(project):
 def stock(project, script, *words):
     """Runs the baseline `stock_SCRIPT.py` on the project's server."""
     os.environ["NEO4J_URI"], _, os.environ["NEO4J_PASSWORD"] = project.start()
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
     return measured(HERE / f"stock_{script}.py", *words)
 
 

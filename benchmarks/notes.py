@@ -20,7 +20,11 @@ from harness import (
 from mentions_data import bc5cdr, mtsamples
 
 KIDNEY_FAILURE = "MONDO:0001106"
-COHORTS = "".join(f"[cohorts.{name}]\ninclude = ['kidney failure']\n" for name in ("cli", "python"))
+COHORTS = "".join(
+    f"[cohorts.{name}-{learn}]\ninclude = ['kidney failure']\nlearn = '{learn}'\n"
+    for name in ("cli", "python")
+    for learn in ("unlinked", "off")
+)
 MODELS = KEPT / "stock-notes"
 
 
@@ -41,10 +45,10 @@ def measure(project, texts, terms):
     path.parent.mkdir()
 
     def empty():
+        stock(project, "notes", "clear", MODELS)
         path.write_text("note_id,patient_id,text\n")
         project.ingest()
         project.withdraw("ward")
-        stock(project, "notes", "clear", MODELS)
         table.to_csv(path, index=False)
 
     table = pd.DataFrame({"note_id": range(len(texts)), "patient_id": range(len(texts)), "text": texts})
@@ -65,7 +69,9 @@ def measure(project, texts, terms):
         ["notes", "link", MODELS, *terms],
     )
     script = ["queries", "cohort", KIDNEY_FAILURE]
-    compare(project, f"a new cohort, {size}", ["cohort", "cli"], "cohort('python')", script)
+    for learn in ("unlinked", "off"):
+        job = f"a new cohort, learn = {learn}, {size}"
+        compare(project, job, ["cohort", f"cli-{learn}"], f"cohort('python-{learn}')", script)
     compare(
         project,
         f"query, {size}",

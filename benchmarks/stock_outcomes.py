@@ -17,12 +17,12 @@ with connect() as driver:
         driver,
         """MATCH (:Stay {key: row})-[:HAS_SERIES]->(series)
         WITH row, series.variable AS name, series.values AS v
-        RETURN row, name, v[0], v[-1], size(v),
-          COLLECT { UNWIND v AS x RETURN [min(x), max(x), avg(x)] }[0]""",
+        CALL (v) { UNWIND v AS x RETURN min(x) AS least, max(x) AS most, avg(x) AS mean }
+        RETURN row, name, v[0], v[-1], size(v), least, most, mean""",
         stays.index.tolist(),
         500,
     )
-table = pd.DataFrame([[*row[:5], *row[5]] for row in summaries]).groupby([0, 1]).first().unstack()
+table = pd.DataFrame(summaries).groupby([0, 1]).first().unstack()
 table = table.set_axis([f"{name}_{number}" for number, name in table.columns], axis=1).join(stays.age)
 if job == "train":
     known = stays.died[stays.records == "a"].dropna().astype(float)

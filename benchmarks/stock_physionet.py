@@ -69,8 +69,8 @@ series = [
 verb = mode.upper()
 with connect() as driver:
 
-    def send(query, items):
-        in_batches(driver, query, items, 5000)
+    def send(query, items, threads=2):
+        in_batches(driver, query, items, 5000, threads)
 
     send(
         f"{verb} (p:Patient {{key: row.stay}}) {verb} (s:Stay {{key: row.stay}}) {verb} (p)-[:HAD_STAY]->(s) "
@@ -90,4 +90,5 @@ with connect() as driver:
         findings[["stay", "variable", "finding", "value", "z", "time"]]
         .astype({"stay": str})
         .to_dict("records"),
+        threads=1,  # two would deadlock on the few entities that all stays share
     )

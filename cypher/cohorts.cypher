@@ -37,12 +37,13 @@ RETURN entity.key AS key, entity.text, entity.sense, EXISTS { (entity)<-[:MENTIO
 ORDER BY key;
 
 // name: mentions
+// The caller cuts the sentences out, since each substring would read through the note from its start.
 UNWIND $terms AS term
-MATCH (:Entity {key: term})<-[mention:MENTIONS]-(note:Note)<-[:HAS_NOTE]-(patient:Patient)
+MATCH (:Entity {key: term})<-[mention:MENTIONS]-(note)
 WHERE mention.status IN $statuses
-RETURN patient.key, term, 'note ' + note.id, mention.status, coalesce(note.time, note.known_at),
-  substring(note.text, mention.sentence_start, mention.sentence_end - mention.sentence_start),
-  mention.start - mention.sentence_start, mention.end - mention.sentence_start;
+WITH note, collect([term, mention.status, mention.start, mention.end, mention.sentence_start, mention.sentence_end]) AS own
+MATCH (note)<-[:HAS_NOTE]-(patient)
+RETURN patient.key, 'note ' + note.id, coalesce(note.time, note.known_at), note.text, own;
 
 // name: facts
 UNWIND $terms AS term

@@ -36,12 +36,18 @@ RETURN stay.key, stay.start - whole.start,
     MATCH (patient)-[:HAS_NOTE]->(note) WHERE note.known_at <= until
     WITH note, coalesce([(note)-[:DURING]->(during) | during][0], patient) AS owner
     WHERE owner IN family OR (owner IN others AND note.known_at >= whole.start - $history)
-    RETURN [note.known_at, note.text, coalesce(note.type, 'note'),
+    RETURN [note.known_at, note.key, coalesce(note.type, 'note'),
       [(note)-[mention:MENTIONS]->(entity) WHERE mention.status IN $statuses
         | [mention.start, mention.end, entity.key]]]
       + CASE WHEN $for_reading
         THEN [[(note)-[mention:MENTIONS]->() | [mention.start, mention.end, mention.status]]] ELSE [] END
   };
+
+// name: texts
+// Apart from the facts: once a statement has read a long text, each array that it reads takes that much longer.
+UNWIND $keys AS key
+MATCH (note:Note {key: key})
+RETURN key, note.text;
 
 // name: entities
 UNWIND $keys AS key

@@ -3,19 +3,22 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import closing, contextmanager
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import neo4j
 from neo4j import exceptions
 
 from wardgraph.cypher import statement
-from wardgraph.graph.errors import HaltedError, InputError, UnreachableError, WardgraphError
+from wardgraph.graph.errors import BusyError, HaltedError, InputError, UnreachableError, WardgraphError
 from wardgraph.graph.server import Address
 
 Row = TypeVar("Row")
 _WRITERS = 2
+_ATTEMPTS = 5
+_ROWS_HELD_BACK = 1000
+_OVERTAKEN = ("Neo.TransientError.Transaction.Outdated", "Neo.ClientError.Statement.EntityNotFound")
 _HALTED = (
     "Neo.DatabaseError.Transaction.TransactionStartFailed",
     "Neo.TransientError.General.DatabaseUnavailable",
@@ -109,22 +112,23 @@ class Graph:
     @contextmanager
     def query(
         self, text: str, parameters: dict[str, Any], timeout: float | None = None
-    ) -> Iterator[neo4j.Result]:
-        """A user's own Cypher, streamed, in a transaction that refuses writes."""
-        with self._session(default_access_mode=neo4j.READ_ACCESS) as session:
-            try:
-                with session.begin_transaction(timeout=timeout) as transaction:
-                    yield transaction.run(text, parameters)
-            except exceptions.ClientError as error:
-                if error.code == "Neo.ClientError.Statement.AccessMode":
-                    raise InputError(
-                        "Queries are read-only. Change the sources and run `wardgraph ingest`."
-                    ) from None
-                if "TransactionTimedOut" in str(error.code):
-                    raise InputError(
-                        "The query ran past its time limit. Narrow it, or raise --timeout (0 for none)."
-                    ) from None
-                raise InputError(f"Neo4j refused the query: {_first_line(error)}") from None
+    ) -> Iterator[tuple[list[str], Iterator[neo4j.Record]]]:
+        """A user's own Cypher, in a transaction that refuses writes: its column names, and a stream.
+
+        The first rows are held back, so that a query that an ingest has overtaken can begin again.
+        """
+        with self._session(default_access_mode=neo4j.READ_ACCESS) as session, _refusals_explained():
+            for attempt in range(1, _ATTEMPTS + 1):
+                with closing(session.begin_transaction(timeout=timeout)) as transaction:
+                    try:
+                        result = transaction.run(text, parameters)
+                        first = result.fetch(_ROWS_HELD_BACK)
+                    except exceptions.Neo4jError as error:
+                        if error.code in _OVERTAKEN and attempt < _ATTEMPTS:
+                            continue
+                        raise
+                    yield list(result.keys()), chain(first, result)
+                    return
 
     @contextmanager
     def _session(self, **options: Any) -> Iterator[neo4j.Session]:
@@ -159,6 +163,26 @@ class Graph:
             raise WardgraphError(
                 f"Neo4j failed ({detail}). Check its free disk and memory, then run again."
             ) from error
+
+
+@contextmanager
+def _refusals_explained() -> Iterator[None]:
+    try:
+        yield
+    except exceptions.Neo4jError as error:
+        if error.code in _OVERTAKEN:
+            raise BusyError("An ingest changed what the query was reading. Run the query again.") from None
+        if not isinstance(error, exceptions.ClientError):
+            raise
+        if error.code == "Neo.ClientError.Statement.AccessMode":
+            raise InputError(
+                "Queries are read-only. Change the sources and run `wardgraph ingest`."
+            ) from None
+        if "TransactionTimedOut" in str(error.code):
+            raise InputError(
+                "The query ran past its time limit. Narrow it, or raise --timeout (0 for none)."
+            ) from None
+        raise InputError(f"Neo4j refused the query: {_first_line(error)}") from None
 
 
 def _first_line(error: exceptions.Neo4jError) -> str:

@@ -69,7 +69,13 @@ class ContextReader:
             checksums=checksums,
             for_reading=self._for_reading,
         )
-        return {key: facts for key, *facts in found}
+        facts = {key: own for key, *own in found}
+        if notes := [note for own in facts.values() for note in own[-1]]:
+            keys = list({note[1] for note in notes})
+            texts = {key: text for key, text in self._graph.read("context.texts", keys=keys)}
+            for note in notes:
+                note[1] = texts[note[1]]
+        return facts
 
     def _context(
         self,

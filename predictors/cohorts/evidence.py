@@ -32,8 +32,11 @@ def qualifying_statuses(settings: CohortSettings) -> list[str]:
 def read_evidence(graph: Graph, terms: Collection[str], settings: CohortSettings) -> Iterator[Evidence]:
     types = ["HAS_CODE", "GIVEN", *(["HAS_FINDING"] if settings.abnormal_values else [])]
     for some in batches(sorted(terms), _TERMS_A_READ):
-        for row in graph.read("cohorts.mentions", terms=some, statuses=qualifying_statuses(settings)):
-            yield Evidence(*row)
+        notes = graph.each("cohorts.mentions", terms=some, statuses=qualifying_statuses(settings))
+        for patient, source, time, note, mentions in notes:
+            for term, status, start, end, first, last in mentions:
+                sentence = note[first:last]
+                yield Evidence(patient, term, source, status, time, sentence, start - first, end - first)
         for patient, term, kind, stay, time, text, sense, value in graph.read(
             "cohorts.facts", terms=some, types=types
         ):

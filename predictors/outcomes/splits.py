@@ -13,6 +13,7 @@ from wardgraph.predictors.outcomes.settings import OutcomeSettings
 from wardgraph.predictors.outcomes.tasks import Case, Labeller, kind_predicted, prediction_time
 from wardgraph.predictors.stays import DAY, Source, Stay
 
+MAX_STAYS = 1_000_000  # training holds them all in memory
 _TEST_PATIENTS = 2  # of each class, at the least
 
 
@@ -57,6 +58,11 @@ def labelled_cases(
 
 
 def split_cases(settings: OutcomeSettings, cases: list[Case], excluded: Counter[str]) -> Split:
+    if len(cases) > MAX_STAYS:
+        raise InputError(
+            f"The task has {len(cases):,} labelled stays, and training takes {MAX_STAYS:,}. "
+            "Name fewer records in `train_on`, or give a file of labels for a sample."
+        )
     excluded = excluded.copy()
     _require(cases, FOLDS + _TEST_PATIENTS, "The task", excluded)
     if settings.split_by == "source":

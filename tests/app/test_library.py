@@ -5,7 +5,7 @@ import pytest
 from browser import rendered
 from projects import KNOWLEDGE, RECORDS, WARD, table
 
-from wardgraph import InputError
+from wardgraph import BusyError, InputError
 from wardgraph.library import library
 
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\">"
@@ -106,6 +106,26 @@ def test_queries_about_concepts_and_terms(project):
 def test_mistakes_are_named(project, query, parameters, message):
     with pytest.raises(InputError, match=message):
         project.query(query, parameters)
+
+
+def test_a_query_that_an_ingest_overtakes_begins_again(project, monkeypatch):
+    """Neo4j's error is scripted, since the race is rare."""
+
+    class Outdated(neo4j.exceptions.TransientError):
+        code = "Neo.TransientError.Transaction.Outdated"
+
+    fetch, failures = neo4j.Result.fetch, [Outdated()] * 2
+
+    def overtaken(result, count):
+        if failures:
+            raise failures.pop()
+        return fetch(result, count)
+
+    monkeypatch.setattr(neo4j.Result, "fetch", overtaken)
+    assert column(project, "UNWIND range(1, 2500) AS n RETURN n", "n") == list(range(1, 2501))
+    failures += [Outdated()] * 5
+    with pytest.raises(BusyError, match="An ingest changed"):
+        project.query("RETURN 1")
 
 
 def test_no_query_scans_a_label_that_an_index_covers(project, address):

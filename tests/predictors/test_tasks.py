@@ -95,6 +95,12 @@ def test_the_fewest_events_allowed_give_both_parts_enough():
     assert [sum(labels(part).values()) for part in (parts.train, parts.test)] == [5, 2]
 
 
+def test_too_many_stays_are_refused_before_any_is_read():
+    cases, excluded = cases_of([stay("s", "p", 0, 3)], **MORTALITY)
+    with pytest.raises(InputError, match="has 1,000,001 labelled stays"):
+        split_cases(OutcomeSettings(**MORTALITY), cases * 1_000_001, excluded)
+
+
 def test_too_few_events_are_refused_in_one_line():
     cases, _ = cases_of([stay(f"s{n}", f"p{n}", 0, 3, died=n < 2) for n in range(30)], **MORTALITY)
     with pytest.raises(InputError, match=r"^The task has 2 patients with the outcome.*is still open: 4.*\.$"):
