@@ -20,11 +20,7 @@ from harness import (
 from mentions_data import bc5cdr, mtsamples
 
 KIDNEY_FAILURE = "MONDO:0001106"
-COHORTS = "".join(
-    f"[cohorts.{name}-{learn}]\ninclude = ['kidney failure']\nlearn = '{learn}'\n"
-    for name in ("cli", "python")
-    for learn in ("unlinked", "off")
-)
+COHORTS = "".join(f"[cohorts.{name}]\ninclude = ['kidney failure']\n" for name in ("cli", "python"))
 MODELS = KEPT / "stock-notes"
 
 
@@ -69,9 +65,7 @@ def measure(project, texts, terms):
         ["notes", "link", MODELS, *terms],
     )
     script = ["queries", "cohort", KIDNEY_FAILURE]
-    for learn in ("unlinked", "off"):
-        job = f"a new cohort, learn = {learn}, {size}"
-        compare(project, job, ["cohort", f"cli-{learn}"], f"cohort('python-{learn}')", script)
+    compare(project, f"a new cohort, {size}", ["cohort", "cli"], "cohort('python')", script)
     compare(
         project,
         f"query, {size}",

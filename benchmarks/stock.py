@@ -1,9 +1,12 @@
 """What the baselines share. They use the stock libraries and nothing of wardgraph's but its tables."""
 
+import logging
 import os
 from concurrent.futures import ThreadPoolExecutor
 
 import neo4j
+
+logging.getLogger("neo4j").setLevel(logging.ERROR)  # each retry after a deadlock would be printed
 
 
 def connect():

@@ -72,7 +72,7 @@ class ContextReader:
         facts = {key: own for key, *own in found}
         if notes := [note for own in facts.values() for note in own[-1]]:
             keys = list({note[1] for note in notes})
-            texts = {key: text for key, text in self._graph.read("context.texts", keys=keys)}
+            texts: dict[str, str] = dict(self._graph.read("context.texts", keys=keys))
             for note in notes:
                 note[1] = texts[note[1]]
         return facts
