@@ -29,7 +29,7 @@ GROUPS = {
         "cohorts_models.py exam",
         "knowledge_vectors.py",
     ],
-    "scale": ["scale.py", "records.py stream", "records.py kills", "knowledge_umls.py"],
+    "scale": ["scale.py", "long_note.py", "records.py stream", "records.py kills", "knowledge_umls.py"],
 }
 
 wanted = set(sys.argv[1:] or GROUPS)
