@@ -36,7 +36,7 @@ RETURN stay.key, stay.start - whole.start,
     MATCH (patient)-[:HAS_NOTE]->(note) WHERE note.known_at <= until
     WITH note, coalesce([(note)-[:DURING]->(during) | during][0], patient) AS owner
     WHERE owner IN family OR (owner IN others AND note.known_at >= whole.start - $history)
-    RETURN [note.known_at, note.key, coalesce(note.type, 'note'),
+    RETURN [note.known_at, elementId(note), coalesce(note.type, 'note'),
       [(note)-[mention:MENTIONS]->(entity) WHERE mention.status IN $statuses
         | [mention.start, mention.end, entity.key]]]
       + CASE WHEN $for_reading
@@ -45,9 +45,9 @@ RETURN stay.key, stay.start - whole.start,
 
 // name: texts
 // Apart from the facts: once a statement has read a long text, each array that it reads takes that much longer.
-UNWIND $keys AS key
-MATCH (note:Note {key: key})
-RETURN key, note.text;
+UNWIND $ids AS id
+MATCH (note) WHERE elementId(note) = id
+RETURN id, note.text;
 
 // name: entities
 UNWIND $keys AS key

@@ -71,8 +71,8 @@ class ContextReader:
         )
         facts = {key: own for key, *own in found}
         if notes := [note for own in facts.values() for note in own[-1]]:
-            keys = list({note[1] for note in notes})
-            texts: dict[str, str] = dict(self._graph.read("context.texts", keys=keys))
+            ids = list({note[1] for note in notes})
+            texts: dict[str, str] = dict(self._graph.read("context.texts", ids=ids))
             for note in notes:
                 note[1] = texts[note[1]]
         return facts
