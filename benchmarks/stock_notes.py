@@ -103,9 +103,8 @@ def ingest(folder, path):
         ),
     ]
     with connect() as driver:
-        # Two writers of mentions would deadlock on the entities that notes share.
-        for (query, table), threads in zip(statements, (2, 2, 1), strict=True):
-            in_batches(driver, query, table.to_dict("records"), 2000, threads)
+        for query, table in statements:
+            in_batches(driver, query, table.to_dict("records"), 2000)
 
 
 if __name__ == "__main__":
