@@ -44,7 +44,7 @@ def annotate(space: Workspace, notes: str | Path | pd.DataFrame) -> pd.DataFrame
     with progress("Finding terms in notes", len(texts)) as advance:
         found = annotator.extract(texts, advance)
     if failed := found.count(None):
-        raise WardgraphError(
+        raise annotator.unreachable or WardgraphError(
             f"The extractor failed on {failed} notes. Run again: the other answers are cached."
         )
     terms = list({mention.term for mentions in found for mention in mentions or ()})

@@ -12,7 +12,8 @@ from wardgraph.folder import keep_private
 from wardgraph.graph.connection import Graph
 from wardgraph.graph.errors import InputError
 from wardgraph.graph.files import private_folder, replacing
-from wardgraph.graph.schema import FORMAT, check_owner, read_meta
+from wardgraph.graph.formats import FORMAT, check_format
+from wardgraph.graph.schema import check_owner, read_meta
 from wardgraph.ingest.ledger import Ledger
 from wardgraph.ingest.records.forgetting import extend_list, read_list
 from wardgraph.workspace import Workspace
@@ -49,17 +50,17 @@ def back_up(space: Workspace, target: Path | None) -> Path:
 
 
 def restore(space: Workspace, source: Path) -> None:
-    """Replaces the project's data.
+    """Replaces the project's data. Until the backup is unpacked and loaded beside it, nothing changes.
 
     Patients forgotten since the backup stay listed, for the caller to remove.
     """
     folder = space.folder
     with tempfile.TemporaryDirectory(dir=private_folder(folder.scratch)) as name:
-        parts = Path(name)
+        parts = private_folder(Path(name, "parts"))
         try:
             with tarfile.open(source) as archive:
                 archive.extractall(parts, filter="data")
-            check_owner(json.loads((parts / "backup.json").read_text()), folder.identity())
+            check_format("The backup", json.loads((parts / "backup.json").read_text())["format"])
             identity = (parts / folder.identity_file.name).read_text()
         except (tarfile.TarError, FileNotFoundError, IsADirectoryError, EOFError):
             raise InputError(
@@ -73,19 +74,30 @@ def restore(space: Workspace, source: Path) -> None:
             _check_named_server(space, parts / folder.ledger.name, identity)
         if listed := read_list(parts / folder.forgotten.name):
             extend_list(folder.forgotten, listed)
-        space.close()
         if not space.settings.database.uri:
-            if (parts / "neo4j.dump").exists():
-                space.server.load(parts)
-            else:
-                space.server.erase()
+            with space.server.successor(parts / "server") as server:
+                if (parts / "neo4j.dump").exists():
+                    server.load(parts)
+        (parts / "neo4j.dump").unlink(missing_ok=True)
+        private_folder(parts / folder.models.name).chmod(0o700)
+        shutil.rmtree(folder.restoring, ignore_errors=True)
+        parts.rename(folder.restoring)
+
+
+def put_in_place(space: Workspace) -> None:
+    """Moves what `restore` has prepared. Every command that writes calls it first, so a kill only delays it."""
+    folder, parts = space.folder, space.folder.restoring
+    space.close()
+    if (parts / "server").exists():
+        space.server.adopt(parts / "server")
+    shutil.rmtree(folder.reports, ignore_errors=True)
+    if (parts / folder.ledger.name).exists():
         folder.ledger.with_name(f"{folder.ledger.name}.wal").unlink(missing_ok=True)
-        for derived in (folder.models, folder.reports):
-            shutil.rmtree(derived, ignore_errors=True)
-        for path in (folder.ledger, folder.identity_file, folder.runs, folder.models):
-            if (parts / path.name).exists():
-                (parts / path.name).replace(path)
-        private_folder(folder.models).chmod(0o700)
+    if (parts / folder.models.name).exists():
+        shutil.rmtree(folder.models, ignore_errors=True)
+    for path in (folder.ledger, folder.identity_file, folder.runs, folder.models):
+        if (parts / path.name).exists():
+            (parts / path.name).replace(path)
 
 
 def _check_named_server(space: Workspace, ledger_file: Path, identity: str) -> None:

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import wardgraph
 from wardgraph.graph.errors import InputError, WardgraphError
 from wardgraph.graph.garbage import collect_seldom
+from wardgraph.graph.platforms import check_platform
 from wardgraph.output import frame_rows, print_frame, print_rows
 
 if TYPE_CHECKING:
@@ -116,12 +117,10 @@ def _parser() -> argparse.ArgumentParser:
         "id",
     )
     add("status", "show the graph, each source's newest record and the last runs", _status)
-    add(
-        "forget",
-        "remove a patient and all that came from them, for good",
-        lambda p, a: p.forget(a.patient),
-        "patient",
+    command = add(
+        "forget", "remove patients and all that came from them, for good", lambda p, a: p.forget(*a.patients)
     )
+    command.add_argument("patients", nargs="+", metavar="PATIENT")
     add("withdraw", "remove one source's records", lambda p, a: p.withdraw(a.records), "records")
     judgements = commands.add_parser(
         "judgements", help="review the edges that an LLM wrote", parents=[common]
@@ -256,6 +255,7 @@ def _start(project: "Project", arguments: Arguments) -> None:
 
 
 def _execute(arguments: Arguments) -> None:
+    check_platform()
     if arguments.opens:
         with wardgraph.open(arguments.project, wait=arguments.wait) as project:
             result = arguments.action(project, arguments)

@@ -1,6 +1,7 @@
 """One search for a cohort's members. A review outranks the ontology, that an LLM, and that the network."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,7 @@ from wardgraph.ingest.judge import edges
 from wardgraph.ingest.judge.exam import admit
 from wardgraph.ingest.judge.questions import Judge
 from wardgraph.ingest.judge.suggestions import suggest
+from wardgraph.ingest.ledger import Ledger
 from wardgraph.ingest.mentions.annotator import Annotator
 from wardgraph.ingest.mentions.words import exact_key, listed_phrases, stems
 from wardgraph.predictors.cohorts.categories import (
@@ -49,6 +51,7 @@ class Search:
     graph: Graph
     annotator: Annotator
     judge: Judge | None
+    ledger: Callable[[], AbstractContextManager[Ledger]]  # where its answers are kept
     knowledge_encoder: Encoder
     patient_encoder: Encoder
     patient_cache: Path
@@ -111,7 +114,7 @@ class Search:
             each for own in self.definition.written.values() for each in own if each.status in statuses
         ]
         self._places |= {key: [] for key in keys}
-        for each in (*read_evidence(self.graph, keys, self.settings), *written):
+        for each in (*read_evidence(self.graph, keys, self.settings, self.time_zones), *written):
             if each.term in keys and is_in_period(each, self.settings, self.time_zones):
                 self._places[each.term].append(each)
 
@@ -120,10 +123,12 @@ class Search:
         """All but the network's verdicts."""
         categories, terms = self.definition.categories, list(self.terms.values())
         if self.judge:
-            admit(self.graph, self.judge)
+            with self.ledger() as ledger:
+                admit(ledger, self.graph, self.judge)
         settled = {}
         for category in categories:
-            curated = curated_verdicts(category, terms)
+            named = (key for words in category.words for key in self.definition.named[words])
+            curated = dict.fromkeys(named, Verdict(1.0, "words")) | curated_verdicts(category, terms)
             curated |= {words_key(words): Verdict(1.0, "words") for words in category.words}
             reviews = edges.overrulings(self.graph, category.label)
             settled[category.phrase] = (
@@ -147,7 +152,8 @@ class Search:
                 open_terms[row] for row in np.argsort(-nearness, kind="stable")[: self.settings.llm_terms]
             ]
             wordings = {term.key: term.wording for term in nearest}
-            self.unanswered += edges.judge_terms(self.graph, self.judge, category.label, wordings)
+            with self.ledger() as ledger:
+                self.unanswered += edges.judge_terms(ledger, self.graph, self.judge, category.label, wordings)
         for key, share in edges.answers(self.graph, self.judge, category.label).items():
             yield key, Verdict(share, "llm")
 

@@ -1,7 +1,8 @@
 """A cohort, from its description to its members in the graph and its report."""
 
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ from wardgraph.predictors.cohorts.settings import CohortSettings
 
 if TYPE_CHECKING:
     from wardgraph.cohort_search import Search
+    from wardgraph.ingest.ledger import Ledger
     from wardgraph.ingest.mentions.annotator import Annotator
     from wardgraph.predictors.cohorts.categories import Verdicts
     from wardgraph.predictors.cohorts.membership import Member
@@ -38,6 +40,7 @@ class Cohort:
         annotator: "Annotator",
         llm: LlmSettings | None,
         cluster: Cluster | None,
+        ledger: Callable[[], AbstractContextManager["Ledger"]],
         knowledge_encoder: Encoder,
         patient_encoder: Encoder,
         patient_cache: Path,
@@ -53,6 +56,7 @@ class Cohort:
         self._settings = settings
         self._graph = graph
         self._annotator = annotator
+        self._ledger = ledger
         self._judge = Judge(llm, settings.llm_prompts, cluster) if llm and settings.llm else None
         self._encoders = knowledge_encoder, patient_encoder
         self._patient_cache = patient_cache
@@ -87,6 +91,7 @@ class Cohort:
             self._spaces(),
             meta.get("records_version"),
             meta.get("judgements_version"),
+            self._annotator.linker_version,
             self._judge and self._judge.version,
             self._time_zones,
         )
@@ -106,6 +111,7 @@ class Cohort:
             graph,
             self._annotator,
             self._judge,
+            self._ledger,
             *self._encoders,
             self._patient_cache,
             self._models,

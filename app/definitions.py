@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from wardgraph.descriptions import NoMatchError, is_curie, resolve
+from wardgraph.descriptions import ComparisonError, NoMatchError, is_curie, resolve
 from wardgraph.graph.connection import Graph
 from wardgraph.graph.errors import InputError
 from wardgraph.graph.progress import log
@@ -12,16 +12,20 @@ from wardgraph.predictors.cohorts.categories import Category
 from wardgraph.predictors.cohorts.evidence import Evidence
 from wardgraph.predictors.cohorts.settings import CohortSettings
 from wardgraph.predictors.cohorts.subtypes import Reach, reach
-from wardgraph.wordings import find_words
+from wardgraph.wordings import find_in_names, find_words
 
 
 class Definition(NamedTuple):
     categories: list[Category]
     written: dict[str, list[Evidence]]  # where each of the categories' `words` stands in the notes
+    named: dict[str, list[str]]  # and the keys of the drugs and codes whose names hold them
 
 
 def read_definition(graph: Graph, annotator: Annotator, settings: CohortSettings) -> Definition:
-    """A phrase that no concept has is looked for as written. If no note has it either, that is an error."""
+    """A phrase of `include` that no concept has is looked for as written, and some record must have it.
+
+    In `require` or `without` it needs examples: the bare word "anticoagulant" would exclude almost nobody.
+    """
     ignored = _ignored(graph, annotator, settings)
     categories, unmatched = [], {}
     for phrase in settings.phrases:
@@ -30,10 +34,18 @@ def read_definition(graph: Graph, annotator: Annotator, settings: CohortSettings
         for text in (phrase, *settings.examples.get(phrase, ())):
             try:
                 roots |= resolve(graph, annotator, text)
+            except ComparisonError:
+                raise
             except NoMatchError as error:
                 words.append(text)
-                if not settings.examples.get(phrase):
-                    unmatched[phrase] = error
+                if settings.examples.get(phrase):
+                    continue
+                if phrase in (*settings.require, *settings.without):
+                    raise NoMatchError(
+                        f"{error} In `require` or `without`, list the terms that it stands for, "
+                        f'as in examples = {{ "{phrase}" = ["..."] }}.'
+                    ) from None
+                unmatched[phrase] = error
         if roots:
             log.info(
                 "%r is read as %s", phrase, "; ".join(f"{name} ({curie})" for curie, name in roots.items())
@@ -42,13 +54,14 @@ def read_definition(graph: Graph, annotator: Annotator, settings: CohortSettings
         categories.append(Category(phrase, roots, reached, words))
 
     written = find_words(graph, [text for category in categories for text in category.words])
+    named = find_in_names(graph, list(written))
     for phrase, missing in unmatched.items():
-        if not written[phrase] and not settings.llm:
+        if not (written[phrase] or named[phrase] or settings.llm):
             raise NoMatchError(
                 f"{missing} No note has those words either; `examples` can say what they mean."
             )
         log.warning("%s Its words are looked for as written.", missing)
-    return Definition(categories, written)
+    return Definition(categories, written, named)
 
 
 def _ignored(graph: Graph, annotator: Annotator, settings: CohortSettings) -> dict[str, dict[str, str]]:

@@ -15,6 +15,12 @@ from wardgraph.ingest.mentions.words import split, stems
 from wardgraph.predictors.cohorts.subtypes import reach, stand_ins
 
 _CURIE = re.compile(r"[A-Za-z][\w.-]*:\S+")
+_SIGN = re.compile(r"(?<![A-Z])[<>]|[<>](?![A-Z])|[=≤≥]")  # but not the > of the variant 3243A>G
+_COMPARISON = re.compile(
+    r"\b(?:(?:less|fewer|greater|more|higher|lower|older|younger|longer|shorter) than|at (?:least|most)|"
+    r"(?:over|under|above|below|between|exceeding) \d)|\d\S* (?:\w+ )?(?:or|and) (?:more|less|older|younger|over|under|above|below|higher|lower)",
+    re.IGNORECASE,
+)
 _CANDIDATES = 5
 _NEAR = 0.6  # the cosine below which a concept is not worth suggesting
 
@@ -23,12 +29,28 @@ class NoMatchError(InputError):
     """The knowledge has no concept for the words."""
 
 
+class ComparisonError(NoMatchError):
+    """Read as a name, "ejection fraction < 40%" would match every ejection fraction."""
+
+    def __init__(self, phrase: str) -> None:
+        super().__init__(
+            f"{phrase!r} holds a comparison, and a phrase can only name a concept. Name the condition itself, "
+            "or compare the values of a Series in Cypher."
+        )
+
+
 def is_curie(phrase: str) -> bool:
     return bool(_CURIE.fullmatch(phrase))
 
 
 def resolve(graph: Graph, annotator: Annotator, phrase: str) -> dict[str, str]:
     """Names by id: one concept, or one from each ontology. An error offers candidates."""
+    if _SIGN.search(phrase):
+        raise ComparisonError(phrase)
+    if corrected := annotator.correction(Term.of(phrase)):
+        if corrected.concept_id and corrected.concept_name:
+            return {corrected.concept_id: corrected.concept_name}
+        raise NoMatchError(f"The site's corrections give {phrase!r} no concept.")
     if is_curie(phrase):
         curie = normal_curie(phrase) or phrase
         if cited := dict(map(tuple, graph.read("cohorts.concepts_of_curie", curie=curie))):
@@ -43,6 +65,8 @@ def resolve(graph: Graph, annotator: Annotator, phrase: str) -> dict[str, str]:
         # "Hypertension" is HPO's name, and Mondo's synonym, for one thing.
         return named | _synonymous(found, words, named)
     claims = {curie: name for curie, name, synonyms in found if words in map(stems, synonyms)}
+    if not claims and _COMPARISON.search(phrase):
+        raise ComparisonError(phrase)
     if not claims and (together := stand_ins(graph, phrase)):
         return together
     (link,) = annotator.link([Term.of(phrase)])

@@ -5,8 +5,10 @@ from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
+from wardgraph.embeddings.fingerprint import fingerprint
 from wardgraph.graph.errors import InputError
 from wardgraph.graph.files import private_folder, replacing
+from wardgraph.graph.formats import FORMAT
 
 _IGNORED = (".wardgraph/", "models/", "reports/", "backups/", "data/", "kg/")
 
@@ -21,6 +23,7 @@ class Folder:
         self.ledger = self.state / "ledger.duckdb"
         self.identity_file = self.state / "project-id"
         self.forgotten = self.state / "forgotten.json"
+        self.restoring = self.state / "restoring"  # a backup that is being put in place
         self.runs = self.state / "runs.jsonl"
         self.scratch = self.state / "scratch"
         self.knowledge_cache = self.state / "cache" / "knowledge"
@@ -29,6 +32,10 @@ class Folder:
     def prepare(self) -> None:
         for folder in (self.state, self.models, self.reports):
             keep_private(folder)
+
+    def duties(self) -> str:
+        """Changes with the format and with the forgotten patients. The graph notes which it has followed."""
+        return fingerprint(FORMAT, self.forgotten.exists() and self.forgotten.read_text())
 
     def identity(self) -> str:
         if not self.identity_file.exists():

@@ -8,6 +8,7 @@ from wardgraph.embeddings.encoder import make_encoder
 from wardgraph.graph.connection import Graph
 from wardgraph.graph.errors import InputError
 from wardgraph.graph.progress import log, progress
+from wardgraph.ingest.records.variables import reading
 from wardgraph.labels import read_stay_labels
 from wardgraph.predictors.context_reader import ContextReader
 from wardgraph.predictors.outcomes.coverage import input_shares, shortfall
@@ -26,6 +27,14 @@ def read_split(graph: Graph, settings: OutcomeSettings) -> Split:
     return split_cases(settings, *labelled_cases(settings, stays, read_sources(graph), given))
 
 
+def chosen_variables(settings: OutcomeSettings) -> list[str] | None:
+    return (
+        None
+        if settings.variables is None
+        else sorted({reading(name, None).variable for name in settings.variables})
+    )
+
+
 def train_outcome(
     graph: Graph, settings: OutcomeSettings, split: Split, embedders: Embedders, *, ablate: bool
 ) -> tuple[Any, dict[str, Any]]:
@@ -35,11 +44,16 @@ def train_outcome(
     from wardgraph.predictors.outcomes.network import Recipe
     from wardgraph.predictors.outcomes.predictor import MEMBERS, Predictor
 
-    reader = ContextReader(graph)
+    chosen = chosen_variables(settings)
+    reader = ContextReader(graph, chosen)
     with progress("Read the stays", len(split.train) + len(split.test)):
         train, test = (reader.read([case[:2] for case in part]) for part in (split.train, split.test))
     if not any(len(context.measurements.value) or context.texts for context in train):
         log.warning("No value, note, code or drug is known by the prediction time: only age and sex count")
+    if unseen := set(chosen or ()) - {
+        name for context in train for name, _ in context.measurements.variables
+    }:
+        log.warning("No training stay has a value of %s by the prediction time", ", ".join(sorted(unseen)))
     predictor = Predictor.fit(train, labels_of(split.train), patients_of(split.train), embedders, Recipe())
     inputs = input_shares(train, predictor.preparation.variables)
     for records in settings.test_on:
@@ -55,6 +69,7 @@ def train_outcome(
         "excluded": dict(split.excluded.most_common()),
         "sources": sorted({case.stay.records for case in split.train}),
         "inputs": inputs,
+        "variables": chosen,
         "weights": dict(zip(MEMBERS, predictor.blends[0].tolist(), strict=False)),
         "threshold": predictor.thresholds["default"],
         "packages": {name: version(name) for name in _PACKAGES},

@@ -18,6 +18,7 @@ from wardgraph.graph.errors import InputError
 from wardgraph.graph.progress import log
 from wardgraph.graph.schema import read_meta
 from wardgraph.labels import labels_version
+from wardgraph.migrating import migrate_model
 from wardgraph.predictors.context import Context
 from wardgraph.predictors.context_reader import ContextReader
 from wardgraph.predictors.outcomes.coverage import shortfall
@@ -74,6 +75,7 @@ class Outcome:
         self._encoders = knowledge_encoder, patient_encoder
         self._model = models / name / "outcome.safetensors"
         self._stored = StoredPredictions(graph, name)
+        migrate_model(self._model)
 
     def refresh(self) -> dict[str, int]:
         """New records renew the scores. Only a new definition or labels file renews the model."""
@@ -145,7 +147,8 @@ class Outcome:
 
     def _definition(self) -> str:
         label = self._settings.label
-        settings = self._settings.model_dump(mode="json", exclude={"label", "compare_encoders"})
+        unset = {name for name in ("from_age", "variables") if getattr(self._settings, name) is None}
+        settings = self._settings.model_dump(mode="json", exclude={"label", "compare_encoders", *unset})
         return fingerprint(
             _MODEL_FORMAT, settings, isinstance(label, str) and label, self._encoders[0].identity
         )
@@ -265,20 +268,24 @@ class Outcome:
         self, ids: Iterable[str], header: dict[str, Any] | None = None, *, for_reading: bool = False
     ) -> tuple[list[Stay], list[Context]]:
         """One stay for each id, with what was known of it at its prediction time."""
+        from wardgraph.outcome_training import chosen_variables
+
         names = list(map(str, ids))
         plans: dict[str, Plan] = {name: {} for name in names}
         for stay, moment in self._plan(header or {}, names).items():
             for name in {stay.id, stay.key} & plans.keys():
                 plans[name][stay] = moment
         timed = [_only_timed(plans[name]) for name in names]
-        return [stay for stay, _ in timed], ContextReader(self._graph, for_reading=for_reading).read(timed)
+        variables = header.get("variables") if header else chosen_variables(self._settings)
+        reader = ContextReader(self._graph, variables, for_reading=for_reading)
+        return [stay for stay, _ in timed], reader.read(timed)
 
     def _probabilities(self, header: dict[str, Any], contexts: Sequence[Context]) -> np.ndarray:
         return _loaded(self._model, header["version"]).probabilities(contexts, self.embedders())["default"]
 
     def _score(self, header: dict[str, Any], plan: Plan, *, complete: bool) -> tuple[pd.DataFrame, int]:
         """Also returns how many stored scores changed."""
-        reader = ContextReader(self._graph)
+        reader = ContextReader(self._graph, header.get("variables"))
         timed = [(stay, moment) for stay, moment in plan.items() if isinstance(moment, int)]
         salt = fingerprint(header["version"], self._versions() | {"records": None})
         stamps = reader.stamps(timed, salt) if complete else {}

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from wardgraph import runs
-from wardgraph.graph.errors import InputError
+from wardgraph.graph.errors import InputError, UnreachableError, WardgraphError
 from wardgraph.graph.files import replacing
 from wardgraph.graph.progress import log
 from wardgraph.graph.schema import read_meta
@@ -68,7 +68,8 @@ class Project:
         from wardgraph.ingesting import ingest, preview
 
         if dry_run:
-            preview(self._space, run := runs.Run("ingest"))
+            with self._restored():
+                preview(self._space, run := runs.Run("ingest"))
         else:
             with self._recorded("ingest") as run:
                 ingest(self._space, run)
@@ -157,15 +158,15 @@ class Project:
         """Replaces the LLM's answer about one term. Cohorts follow when they are next run or read."""
         from wardgraph.ingest.judge import edges
 
-        with self._settled():
-            edges.overrule(self._space.graph(), category, term, belongs)
+        with self._settled(), self._space.ledger() as ledger:
+            edges.overrule(ledger, self._space.graph(), category, term, belongs)
 
     def withdraw_judgements(self, model: str) -> None:
         """Deletes all that one LLM wrote."""
         from wardgraph.ingest.judge import edges
 
-        with self._settled():
-            edges.withdraw(self._space.graph(), model)
+        with self._settled(), self._space.ledger() as ledger:
+            edges.withdraw(ledger, self._space.graph(), model)
 
     def annotate(self, notes: "str | Path | pd.DataFrame") -> pd.DataFrame:
         """The mentions in a table with `text` and, optionally, `note_id`. Nothing goes into the graph."""
@@ -225,9 +226,9 @@ class Project:
             return keys, self._space.patient_encoder.encode(vectors)
         return keys, np.array(vectors, np.float32)
 
-    def forget(self, patient: str) -> pd.DataFrame:
-        """Removes a patient with all that was derived from them, and keeps them out of later ingests."""
-        return self._remove("forget", patient=str(patient))
+    def forget(self, patient: str, *others: str) -> pd.DataFrame:
+        """Removes patients with all that was derived from them, and keeps them out of later ingests."""
+        return self._remove("forget", patients=[str(each) for each in (patient, *others)])
 
     def withdraw(self, records: str) -> pd.DataFrame:
         """Removes a source's records. Take its entry out of the project file first."""
@@ -261,6 +262,7 @@ class Project:
         from wardgraph.backups import back_up
 
         with self._space.locked():
+            self._catch_up()
             return back_up(self._space, Path(path).absolute() if path else None)
 
     def restore(self, path: str | Path) -> pd.DataFrame:
@@ -280,7 +282,7 @@ class Project:
             self.close()
             yield self._space.server
 
-    def _remove(self, command: str, **what: str) -> pd.DataFrame:
+    def _remove(self, command: str, **what: Any) -> pd.DataFrame:
         from wardgraph.ingesting import remove
 
         with self._recorded(command) as run:
@@ -289,7 +291,7 @@ class Project:
 
     @contextmanager
     def _recorded(self, command: str) -> Iterator[runs.Run]:
-        with self._space.locked(), runs.recorded(self._space.folder.runs, command) as run:
+        with self._restored(), runs.recorded(self._space.folder.runs, command) as run:
             yield run
             if any(run.counts.get(step) for step in _INGEST_STEPS):
                 changes = json.dumps(run.changes())
@@ -300,24 +302,45 @@ class Project:
                     seconds=run.seconds,
                     changes=changes,
                 )
+            if run.unreachable:
+                raise run.unreachable
+
+    @contextmanager
+    def _restored(self) -> Iterator[None]:
+        with self._space.locked():
+            if self._space.folder.restoring.exists():
+                from wardgraph.backups import put_in_place
+
+                put_in_place(self._space)
+            yield
+
+    def _catch_up(self) -> None:
+        """Does what an upgrade, or a restore or `forget` that was stopped, has left to do."""
+        folder = self._space.folder
+        if not folder.restoring.exists():
+            meta = read_meta(self._space.graph())
+            if "knowledge_version" not in meta or meta.get("caught_up") == folder.duties():
+                return
+        self._remove("catch up")
 
     @contextmanager
     def _settled(self) -> Iterator[None]:
         with self._space.locked():
+            self._catch_up()
             meta = read_meta(self._space.graph())
             if meta.get("unfinished") or "knowledge_version" not in meta:
                 raise InputError("The graph has no finished ingest. Run `wardgraph ingest` first.")
             yield
 
     def _refresh(self, run: runs.Run) -> None:
-        """One definition that cannot be met does not hold up the others."""
+        """One definition that cannot be met, or whose LLM is down, does not hold up the others."""
         from wardgraph import cohorts, outcomes
 
         settings, graph = self._space.settings, self._space.graph()
         for dropped in cohorts.drop_others(graph, list(settings.cohorts)):
             (self._space.folder.reports / f"{dropped}.html").unlink(missing_ok=True)
         outcomes.drop_others(graph, list(settings.outcomes))
-        failures = []
+        failures: dict[str, WardgraphError] = {"notes": run.unreachable} if run.unreachable else {}
         for names, make in (
             (settings.cohorts, self._cohort),
             (settings.classifiers, self._classifier),
@@ -327,10 +350,15 @@ class Project:
                 try:
                     with run.step(f"{make.__name__.lstrip('_')} {name}") as counts:
                         counts |= make(name).refresh()
-                except InputError as error:
-                    failures.append(f"{name}: {error}")
+                except (InputError, UnreachableError) as error:
+                    failures[name] = error
         if failures:
-            raise InputError(" ".join(failures))
+            kind = (
+                InputError
+                if any(isinstance(each, InputError) for each in failures.values())
+                else UnreachableError
+            )
+            raise kind(" ".join(f"{name}: {error}" for name, error in failures.items()))
 
     def _known(self, name: str, *sections: dict[str, Any]) -> str:
         names = [known for section in sections for known in section]
@@ -356,6 +384,7 @@ class Project:
             "annotator": space.annotator(),
             "llm": space.settings.llm,
             "cluster": space.cluster,
+            "ledger": space.ledger,
             "patient_cache": space.folder.patient_cache,
         }
 

@@ -4,7 +4,9 @@ from typing import Any
 
 from neo4j.graph import Node, Path, Relationship
 
-_VECTORS = ("text_vector", "description_vector", "transe", "transe_from")
+from wardgraph.graph.types import VECTORS
+
+_VECTORS = (*VECTORS, "transe_from")
 _CAPTIONS = ("name", "id", "text", "variable")
 
 

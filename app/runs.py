@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from wardgraph.graph.errors import WardgraphError
+from wardgraph.graph.errors import UnreachableError, WardgraphError
 from wardgraph.graph.files import replacing
 
 KEPT_RUNS = 500
@@ -25,6 +25,7 @@ class Run:
         self.counts: dict[str, dict[str, int]] = {}
         self.timings: dict[str, float] = {}
         self.sources: list[dict[str, Any]] | None = None
+        self.unreachable: UnreachableError | None = None  # an LLM that the run went on without
         self._clock = time.monotonic()
 
     @property

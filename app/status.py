@@ -36,7 +36,8 @@ def status(space: Workspace) -> dict[str, pd.DataFrame]:
         for run in reversed(history)
     ]
     sources = pd.DataFrame(
-        (history and history[-1]["sources"]) or [], columns=["records", "rows", "rejected", "newest_record"]
+        (history and history[-1]["sources"]) or [],
+        columns=["records", "rows", "rejected", "waiting", "waiting_because", "passed_over", "newest_record"],
     )
     sources["last_new_rows"] = [
         next(

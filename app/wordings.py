@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from wardgraph.graph.connection import Graph
+from wardgraph.ingest.mentions.layout import Layout
 from wardgraph.ingest.mentions.phrases import Phrases
 from wardgraph.ingest.mentions.status import assertions
 from wardgraph.ingest.mentions.words import split
@@ -28,8 +29,9 @@ def find_words(graph: Graph, wordings: Sequence[str]) -> dict[str, list[Evidence
     for words in dict.fromkeys(wordings):
         finder = Phrases([words])
         found[words] = []
-        for patient, source, time, text in graph.read("cohorts.notes_with_words", needles=_needles(words)):
-            spans = list(finder.find(text))
+        for patient, source, time, note in graph.read("cohorts.notes_with_words", needles=_needles(words)):
+            layout = Layout(note)
+            text, spans = layout.text, list(finder.find(layout.text))
             found[words] += [
                 Evidence(
                     patient,
@@ -43,6 +45,23 @@ def find_words(graph: Graph, wordings: Sequence[str]) -> dict[str, list[Evidence
                 )
                 for (start, end), (status, first, last) in zip(spans, assertions(text, spans), strict=True)
             ]
+    return found
+
+
+def find_in_names(graph: Graph, wordings: Sequence[str]) -> dict[str, list[str]]:
+    """The drugs and codes whose names affirm each wording: not "family history of" or "without" it."""
+    names = graph.read("cohorts.drugs_and_codes") if wordings else []
+    found = {}
+    for words in wordings:
+        finder, needles = Phrases([words.lower()]), _needles(words)
+        found[words] = [
+            key
+            for key, name in names
+            if all(needle in re.sub("[ao]e", "e", name) for needle in needles)
+            and any(
+                each.status in ("present", "historical") for each in assertions(name, list(finder.find(name)))
+            )
+        ]
     return found
 
 

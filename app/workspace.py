@@ -13,8 +13,9 @@ from wardgraph.embeddings.cache import CachedEncoder
 from wardgraph.embeddings.cluster import Cluster
 from wardgraph.folder import Folder
 from wardgraph.graph.connection import Graph
-from wardgraph.graph.errors import BusyError, HaltedError
+from wardgraph.graph.errors import BusyError, HaltedError, InputError
 from wardgraph.graph.garbage import seldom_collected
+from wardgraph.graph.platforms import check_platform
 from wardgraph.graph.schema import prepare, read_meta
 from wardgraph.graph.server import Address, LocalServer
 from wardgraph.project_file import read_project_file
@@ -30,6 +31,7 @@ class Workspace:
     def __init__(
         self, root: Path, encoder: "Encoder | None", extractor: "OwnExtractor | None", wait: float
     ) -> None:
+        check_platform()
         self.folder = Folder(root.expanduser().resolve())
         self.settings = read_project_file(self.folder.root)
         self.server = LocalServer(self.folder.server, self.settings.database.memory_gb)
@@ -46,6 +48,10 @@ class Workspace:
 
     def graph(self) -> Graph:
         """Starts the project's server, also if it has died since the last call."""
+        if self.folder.restoring.exists() and not self._lock.is_locked:
+            raise InputError(
+                "A restore has not finished. Wait for it or, if it was stopped, run `wardgraph run`."
+            )
         address = self.address()
         if not self._connected or self._connected[0] != address:
             self.close()
@@ -86,14 +92,14 @@ class Workspace:
     @contextmanager
     def ledger(self) -> Iterator["Ledger"]:
         from wardgraph.ingest.ledger import Ledger
-        from wardgraph.ingest.records.contract import create_tables
+        from wardgraph.ingest.migrations import prepare_ledger
 
         with self.locked():
             graph = self._working_graph()
             shutil.rmtree(self.folder.scratch, ignore_errors=True)
             ledger = Ledger(self.folder.ledger)
             try:
-                create_tables(ledger.db)
+                prepare_ledger(ledger, graph)
                 ledger.pair_with(graph)
                 yield ledger
             finally:

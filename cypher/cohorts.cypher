@@ -50,8 +50,12 @@ UNWIND $terms AS term
 MATCH (entity:Entity {key: term})<-[fact:HAS_CODE|GIVEN|HAS_FINDING]-(owner)
 WHERE type(fact) IN $types
 MATCH (owner)<-[:HAD_STAY*0..1]-(patient:Patient)
-RETURN patient.key, term, type(fact), CASE WHEN owner:Stay THEN owner.id END, coalesce(fact.time, fact.known_at),
-  entity.text, entity.sense, fact.value;
+RETURN patient.key, term, type(fact), CASE WHEN owner:Stay THEN owner.id END, fact.times,
+  entity.text, entity.sense, fact.values;
+
+// name: drugs_and_codes
+MATCH (entity:Entity) WHERE EXISTS { (entity)<-[:GIVEN|HAS_CODE]-() }
+RETURN entity.key, entity.text;
 
 // name: notes_with_words
 // A first sieve, blind to British spelling.

@@ -24,21 +24,47 @@ RETURN parent.name,
     RETURN DISTINCT above.id
   };
 
-// name: result
-MATCH (exam:Exam {version: $version, knowledge: $knowledge})
-RETURN exam.pairs, exam.accuracy, exam.auroc, exam.yes_rate;
+// name: exams
+MATCH (exam:Exam)
+RETURN exam.version, exam.knowledge, exam.model, exam.prompt, exam.pairs, exam.accuracy, exam.auroc, exam.yes_rate;
 
-// name: write_result
-MERGE (exam:Exam {version: $version})
-SET exam += $result, exam.knowledge = $knowledge, exam.model = $model, exam.prompt = $prompt;
-
-// name: write_answers
-MERGE (category:Category {name: $category})
-WITH category
+// name: write_exams
 UNWIND $rows AS row
-MATCH (entity:Entity {key: row[0]})
-CREATE (entity)-[answer:$(CASE WHEN row[1] > 0.5 THEN 'IS_A' ELSE 'IS_NOT_A' END)]->(category)
-SET answer = $origin, answer.probability = row[1];
+CREATE (:Exam {
+  version: row[0], knowledge: row[1], model: row[2], prompt: row[3], pairs: row[4], accuracy: row[5], auroc: row[6],
+  yes_rate: row[7]
+});
+
+// name: remove_exams
+UNWIND $rows AS row
+MATCH (exam:Exam {version: row[0]}) DELETE exam;
+
+// name: edges
+MATCH (category:Category)<-[edge:IS_A|IS_NOT_A]-(entity:Entity)
+RETURN category.name, entity.key, coalesce(edge.version, 'review'), type(edge) = 'IS_A', edge.probability, edge.model,
+  edge.prompt;
+
+// name: write_edges
+UNWIND $rows AS row
+MATCH (entity:Entity {key: row[1]})
+MERGE (category:Category {name: row[0]})
+CREATE (entity)-[:$(CASE WHEN row[3] THEN 'IS_A' ELSE 'IS_NOT_A' END) {
+  source: CASE row[2] WHEN 'review' THEN 'review' ELSE 'llm' END, version: nullIf(row[2], 'review'), probability: row[4],
+  model: row[5], prompt: row[6]
+}]->(category);
+
+// name: remove_edges
+UNWIND $rows AS row
+MATCH (:Entity {key: row[1]})-[edge:IS_A|IS_NOT_A]->(category:Category {name: row[0]})
+WHERE coalesce(edge.version, 'review') = row[2]
+DELETE edge
+WITH collect(DISTINCT category) AS categories
+UNWIND categories AS category
+WITH category WHERE NOT EXISTS { (category)--() }
+DELETE category;
+
+// name: missing_entities
+RETURN [key IN $keys WHERE NOT EXISTS { (:Entity {key: key}) }];
 
 // name: answers
 MATCH (:Category {name: $category})<-[answer:IS_A|IS_NOT_A {version: $version}]-(entity:Entity)
@@ -58,19 +84,7 @@ RETURN category.name AS category, entity.key AS term,
   COUNT { MATCH (entity)<-[:MENTIONS]-(:Note)<-[:HAS_NOTE]-(patient) RETURN DISTINCT patient } AS patients
 ORDER BY category, said DESC, patients DESC, probability DESC, term, model;
 
-// name: overrule
-MATCH (category:Category {name: $category})<-[:IS_A|IS_NOT_A]-(entity:Entity)
+// name: judged
+MATCH (:Category {name: $category})<-[:IS_A|IS_NOT_A]-(entity:Entity)
 WHERE toLower(entity.key) = $term OR entity.text = $term
-WITH DISTINCT category, entity
-CALL (category, entity) { MATCH (category)<-[old:IS_A|IS_NOT_A {source: 'review'}]-(entity) DELETE old }
-CREATE (entity)-[:$(CASE WHEN $belongs THEN 'IS_A' ELSE 'IS_NOT_A' END) {source: 'review'}]->(category)
-RETURN count(*);
-
-// name: models
-MATCH (exam:Exam) RETURN DISTINCT exam.model AS model ORDER BY model;
-
-// name: withdraw
-CALL () { MATCH (:Category)<-[answer:IS_A|IS_NOT_A {source: 'llm', model: $model}]-() DELETE answer RETURN count(*) AS edges }
-CALL () { MATCH (exam:Exam {model: $model}) DELETE exam }
-CALL () { MATCH (category:Category) WHERE NOT EXISTS { (category)--() } DELETE category }
-RETURN edges;
+RETURN DISTINCT entity.key;

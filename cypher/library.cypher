@@ -16,11 +16,14 @@ CALL (patient) {
   RETURN stay, coalesce(note.time, note.known_at) AS at, 'note ' + note.id AS what, note.text AS detail
   UNION ALL
   MATCH (patient)-[:HAD_STAY*0..1]->(owner)-[fact:HAS_FINDING|HAS_CODE|GIVEN]->(entity)
-  RETURN CASE WHEN owner:Stay THEN owner END AS stay, coalesce(fact.time, fact.known_at) AS at,
+  // A finding shows once, and a code or drug at each occurrence.
+  UNWIND range(0, coalesce(fact.count, 1) - 1) AS nth
+  RETURN CASE WHEN owner:Stay THEN owner END AS stay, fact.times[nth] AS at,
     CASE type(fact) WHEN 'HAS_FINDING' THEN 'finding' WHEN 'HAS_CODE' THEN 'code' ELSE 'drug' END AS what,
     entity.text + CASE type(fact)
-      WHEN 'HAS_FINDING' THEN ' (' + fact.variable + ' ' + toString(fact.value) + ')'
-      WHEN 'HAS_CODE' THEN ' (' + entity.sense + ')' ELSE '' END AS detail
+      WHEN 'HAS_FINDING' THEN ' (' + fact.variable + ' ' + toString(fact.values[0]) + ')'
+      WHEN 'HAS_CODE' THEN ' (' + entity.sense + ')'
+      ELSE rtrim(' ' + ltrim(coalesce(fact.doses[nth], '') + ' ' + coalesce(fact.routes[nth], ''))) END AS detail
 }
 WITH patient, stay, at, what, detail, coalesce(stay.clock = 'relative', false) AS relative
 ORDER BY patient.namespace, CASE WHEN relative THEN coalesce([(stay)-[:PART_OF]->(whole) | whole.id][0], stay.id) END,
@@ -54,8 +57,8 @@ LIMIT $limit;
 UNWIND $condition AS id
 MATCH (concept:Concept {id: id})<-[:REFERS_TO]-(entity)<-[fact:MENTIONS|HAS_CODE]-(record)
 WHERE coalesce(fact.status, 'present') IN $status
-WITH *, CASE WHEN record:Note THEN coalesce(record.time, record.known_at) ELSE fact.known_at END AS at
-WHERE ($since IS NULL OR at >= datetime({date: date($since)}).epochSeconds)
+UNWIND coalesce(fact.times, [coalesce(record.time, record.known_at)]) AS at
+WITH * WHERE ($since IS NULL OR at >= datetime({date: date($since)}).epochSeconds)
   AND ($until IS NULL OR at < datetime({date: date($until)}).epochSeconds + 86400)
 MATCH (record)<-[:HAS_NOTE|HAD_STAY*0..1]-(patient:Patient)
 WITH * ORDER BY patient.key, at, record.key, fact.start LIMIT $limit

@@ -10,7 +10,8 @@ UNWIND $ids AS id
 MATCH (patient:Patient)-[:HAD_STAY]->(stay:Stay {id: id})
 WITH patient, stay, coalesce([(stay)-[:PART_OF]->(parent) | parent][0], stay) AS whole
 RETURN stay.key, stay.id, stay.namespace, stay.records, patient.key, patient.id, whole.id, stay.kind,
-  stay.clock = 'calendar', stay.start, stay.end, whole.end, stay.age, patient.sex, stay.died, whole.transferred;
+  stay.clock = 'calendar', coalesce(stay.start, 0), stay.end, whole.end, stay.age, patient.sex, stay.died,
+  whole.transferred, stay.whole_days IS NOT NULL, stay.start IS NOT NULL;
 
 // name: source_inputs
 RETURN COLLECT {

@@ -34,13 +34,46 @@ SET note += row[0], note.mention_digest = CASE WHEN NOT rewritten THEN note.ment
 CREATE (patient)-[:HAS_NOTE]->(note)
 FOREACH (_ IN CASE WHEN stay IS NULL THEN [] ELSE [1] END | CREATE (note)-[:DURING]->(stay));
 
-// name: write_series
-// known_at is not sent where it equals the times.
+// name: write_earlier_notes
 UNWIND $rows AS row
-MATCH (stay:Stay {key: row[0]})
-UNWIND row[1] AS series
-CREATE (stay)-[:HAS_SERIES]->(:Series {
-  variable: series[0], unit: series[1], times: series[2], known_at: coalesce(series[3], series[2]), values: series[4]
+MATCH (patient:Patient {key: row[1]})
+MERGE (note:EarlierNote {key: row[0].key})
+SET note += row[0]
+WITH patient, note
+CALL (note) { MATCH (note)<-[old:HAD_NOTE]-() DELETE old }
+CREATE (patient)-[:HAD_NOTE]->(note);
+
+// name: write_series
+// A row begins with its owner: whether that is a stay, and its key. known_at is not sent where it equals the times.
+UNWIND $rows AS row
+OPTIONAL MATCH (stay:Stay {key: CASE WHEN row[0] THEN row[1] END})
+OPTIONAL MATCH (patient:Patient {key: CASE WHEN NOT row[0] THEN row[1] END})
+WITH row, coalesce(stay, patient) AS owner
+UNWIND row[2] AS series
+CREATE (owner)-[:HAS_SERIES]->(:Series {
+  variable: series[0], unit: series[1], name: series[2], times: series[3], known_at: coalesce(series[4], series[3]),
+  values: series[5], comparators: series[6]
+});
+
+// name: write_text_series
+UNWIND $rows AS row
+OPTIONAL MATCH (stay:Stay {key: CASE WHEN row[0] THEN row[1] END})
+OPTIONAL MATCH (patient:Patient {key: CASE WHEN NOT row[0] THEN row[1] END})
+WITH row, coalesce(stay, patient) AS owner
+UNWIND row[2] AS series
+CREATE (owner)-[:HAS_TEXT_SERIES]->(:TextSeries {
+  variable: series[0], name: series[2], times: series[3], known_at: coalesce(series[4], series[3]), values: series[5]
+});
+
+// name: write_earlier_series
+UNWIND $rows AS row
+OPTIONAL MATCH (stay:Stay {key: CASE WHEN row[0] THEN row[1] END})
+OPTIONAL MATCH (patient:Patient {key: CASE WHEN NOT row[0] THEN row[1] END})
+WITH row, coalesce(stay, patient) AS owner
+UNWIND row[2] AS series
+CREATE (owner)-[:HAD_SERIES]->(:EarlierSeries {
+  variable: series[0], unit: series[1], times: series[3], known_at: coalesce(series[4], series[3]), values: series[5],
+  replaced_at: series[6]
 });
 
 // name: write_entities
@@ -49,25 +82,52 @@ MERGE (entity:Entity {key: $rows[index][0]})
 ON CREATE SET entity.text = $rows[index][1], entity.sense = $rows[index][2]
 RETURN index, elementId(entity);
 
+// name: write_findings
+UNWIND $rows AS row
+OPTIONAL MATCH (stay:Stay {key: CASE WHEN row[0] THEN row[1] END})
+OPTIONAL MATCH (patient:Patient {key: CASE WHEN NOT row[0] THEN row[1] END})
+WITH row, coalesce(stay, patient) AS owner
+UNWIND row[2] AS fact
+MATCH (entity) WHERE elementId(entity) = fact[0]
+CREATE (owner)-[:HAS_FINDING {
+  variable: fact[1], known_at: fact[2], time: fact[3], value: fact[4], z: fact[5], times: fact[6], values: fact[7]
+}]->(entity);
+
 // name: write_facts
 UNWIND $rows AS row
-OPTIONAL MATCH (stay:Stay {key: CASE WHEN row[1] THEN row[2] END})
-OPTIONAL MATCH (patient:Patient {key: CASE WHEN NOT row[1] THEN row[2] END})
+OPTIONAL MATCH (stay:Stay {key: CASE WHEN row[0] THEN row[1] END})
+OPTIONAL MATCH (patient:Patient {key: CASE WHEN NOT row[0] THEN row[1] END})
 WITH row, coalesce(stay, patient) AS owner
-UNWIND row[3] AS fact
+UNWIND row[2] AS fact
 MATCH (entity) WHERE elementId(entity) = fact[0]
-CREATE (owner)-[:$(row[0]) {variable: fact[1], known_at: fact[2], time: fact[3], value: fact[4], z: fact[5]}]->(entity);
+CREATE (owner)-[:$(fact[1]) {
+  known_at: fact[2], time: fact[3], count: fact[4], times: fact[5], known_times: fact[6], ends: fact[7], doses: fact[8],
+  routes: fact[9], codes: fact[10]
+}]->(entity);
+
+// name: write_earlier_facts
+UNWIND $rows AS row
+OPTIONAL MATCH (stay:Stay {key: CASE WHEN row[0] THEN row[1] END})
+OPTIONAL MATCH (patient:Patient {key: CASE WHEN NOT row[0] THEN row[1] END})
+WITH row, coalesce(stay, patient) AS owner
+UNWIND row[2] AS fact
+MATCH (entity) WHERE elementId(entity) = fact[0]
+CREATE (owner)-[:EARLIER_FACT {
+  type: fact[1], variable: fact[2], known_at: fact[3], replaced_at: fact[4], time: fact[5], value: fact[6], z: fact[7]
+}]->(entity);
 
 // name: write_mentions
 UNWIND $rows AS row
-MATCH (note:Note {key: row[0]})
-WHERE note.mention_digest IS NULL OR note.mention_digest <> row[1]
+OPTIONAL MATCH (current:Note {key: row[0]})
+OPTIONAL MATCH (earlier:EarlierNote {key: row[0]})
+WITH row, coalesce(current, earlier) AS note, CASE WHEN current IS NULL THEN 'MENTIONED' ELSE 'MENTIONS' END AS type
+WHERE note IS NOT NULL AND coalesce(note.mention_digest, '') <> row[1]
 SET note.mention_digest = row[1]
-WITH row, note
-CALL (note) { MATCH (note)-[old:MENTIONS]->() DELETE old }
+WITH row, note, type
+CALL (note) { MATCH (note)-[old:MENTIONS|MENTIONED]->() DELETE old }
 UNWIND row[2] AS mention
 MATCH (entity) WHERE elementId(entity) = mention[0]
-CREATE (note)-[:MENTIONS {
+CREATE (note)-[:$(type) {
   start: mention[1], end: mention[2], status: mention[3], extractor: mention[4],
   sentence_start: mention[5], sentence_end: mention[6]
 }]->(entity);
@@ -100,7 +160,7 @@ DETACH DELETE patient;
 // name: remove_stays
 UNWIND $rows AS key
 MATCH (stay:Stay {key: key})
-CALL (stay) { MATCH (stay)-[:HAS_SERIES|HAS_PREDICTION]->(owned) DETACH DELETE owned }
+CALL (stay) { MATCH (stay)-[:HAS_SERIES|HAS_TEXT_SERIES|HAD_SERIES|HAS_PREDICTION]->(owned) DETACH DELETE owned }
 DETACH DELETE stay;
 
 // name: remove_wards
@@ -113,10 +173,18 @@ UNWIND $rows AS key
 MATCH (note:Note {key: key})
 DETACH DELETE note;
 
+// name: remove_earlier_notes
+UNWIND $rows AS key
+MATCH (note:EarlierNote {key: key})
+DETACH DELETE note;
+
 // name: remove_series
 UNWIND $rows AS row
-MATCH (:Stay {key: row[0]})-[:HAS_SERIES]->(series {variable: row[1]})
-WHERE coalesce(series.unit, '') = row[2]
+OPTIONAL MATCH (stay:Stay {key: CASE WHEN row[3] THEN row[0] END})
+OPTIONAL MATCH (patient:Patient {key: CASE WHEN NOT row[3] THEN row[0] END})
+WITH row, coalesce(stay, patient) AS owner
+MATCH (owner)-[edge:HAS_SERIES|HAS_TEXT_SERIES|HAD_SERIES]->(series {variable: row[1]})
+WHERE type(edge) = ['HAS_SERIES', 'HAS_TEXT_SERIES', 'HAD_SERIES'][row[4]] AND coalesce(series.unit, '') = row[2]
 DETACH DELETE series;
 
 // name: remove_facts
@@ -124,13 +192,13 @@ UNWIND $rows AS row
 OPTIONAL MATCH (stay:Stay {key: CASE WHEN row[1] THEN row[2] END})
 OPTIONAL MATCH (patient:Patient {key: CASE WHEN NOT row[1] THEN row[2] END})
 WITH row, coalesce(stay, patient) AS owner
-MATCH (owner)-[old:HAS_FINDING|HAS_CODE|GIVEN]->()
-WHERE type(old) = row[0]
+MATCH (owner)-[old:HAS_FINDING|HAS_CODE|GIVEN|EARLIER_FACT]->()
+WHERE coalesce(old.type, type(old)) = row[0]
 DELETE old;
 
 // name: remove_unused_entities
 MATCH (entity:Entity)
-WHERE NOT EXISTS { (entity)<-[:MENTIONS|HAS_FINDING|HAS_CODE|GIVEN]-() }
+WHERE NOT EXISTS { (entity)<-[:MENTIONS|HAS_FINDING|HAS_CODE|GIVEN|MENTIONED|EARLIER_FACT]-() }
 DETACH DELETE entity;
 
 // name: write_run

@@ -37,6 +37,9 @@ CREATE INDEX stay_id IF NOT EXISTS FOR (n:Stay) ON (n.id);
 // name: create_note_key
 CREATE CONSTRAINT note_key IF NOT EXISTS FOR (n:Note) REQUIRE n.key IS UNIQUE;
 
+// name: create_earlier_note_key
+CREATE CONSTRAINT earlier_note_key IF NOT EXISTS FOR (n:EarlierNote) REQUIRE n.key IS UNIQUE;
+
 // name: create_entity_key
 CREATE CONSTRAINT entity_key IF NOT EXISTS FOR (n:Entity) REQUIRE n.key IS UNIQUE;
 

@@ -82,6 +82,15 @@ class Graph:
         with self._session() as session:
             return session.execute_write(lambda tx: list(tx.run(statement(name), parameters)))
 
+    def write_in_parts(self, name: str) -> None:
+        """For a statement with `IN TRANSACTIONS`, which commits as it goes."""
+        self.define(statement(name))
+
+    def define(self, text: str) -> None:
+        """Runs a statement on its own, such as the definition of an index that another database printed."""
+        with self._session() as session:
+            session.run(text).consume()
+
     def write_batches(
         self,
         name: str,

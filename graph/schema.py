@@ -5,8 +5,8 @@ from typing import Any
 from wardgraph.cypher import statements
 from wardgraph.graph.connection import Graph
 from wardgraph.graph.errors import InputError
-
-FORMAT = 1
+from wardgraph.graph.formats import FORMAT, check_format, due
+from wardgraph.graph.migrations import MIGRATIONS
 
 
 def read_meta(graph: Graph) -> dict[str, Any]:
@@ -19,10 +19,7 @@ def set_meta(graph: Graph, **values: Any) -> None:
 
 
 def check_owner(meta: dict[str, Any], project: str) -> None:
-    if meta.get("format", FORMAT) > FORMAT:
-        raise InputError(
-            f"The graph has format {meta['format']}, and this release reads {FORMAT}. Upgrade wardgraph."
-        )
+    check_format("The graph", meta.get("format", FORMAT))
     if meta.get("project", project) != project:
         raise InputError(
             "The database belongs to another wardgraph project. Name an empty one under [database]."
@@ -30,12 +27,12 @@ def check_owner(meta: dict[str, Any], project: str) -> None:
 
 
 def prepare(graph: Graph, project: str) -> None:
-    """Claims the database for the project. Constraints are online when this returns."""
+    """Claims the database for the project, or migrates it. Constraints are online when this returns."""
     meta = read_meta(graph)
     check_owner(meta, project)
-    if meta:
+    if meta.get("format") == FORMAT:
         return
-    if graph.read("schema.holds_our_labels")[0][0]:
+    if not meta and graph.read("schema.holds_our_labels")[0][0]:
         raise InputError(
             "The database holds nodes that wardgraph did not write. Name an empty one under [database]."
         )
@@ -43,4 +40,9 @@ def prepare(graph: Graph, project: str) -> None:
         if name.startswith("create_"):
             graph.write(f"schema.{name}")
     graph.read("schema.await_indexes")
-    check_owner(graph.write("schema.claim", project=project, format=FORMAT)[0]["meta"], project)
+    meta = graph.write("schema.claim", project=project, format=FORMAT)[0]["meta"]
+    check_owner(meta, project)
+    for number, migrate in due("The graph", meta["format"], MIGRATIONS):
+        migrate(graph)
+        set_meta(graph, format=number)
+    set_meta(graph, format=FORMAT)

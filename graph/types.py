@@ -3,6 +3,8 @@
 import unicodedata
 from typing import Literal, NamedTuple
 
+VECTORS = ("text_vector", "description_vector", "transe")  # the properties that hold one
+UNKNOWN_TIME = 253402300799  # the end of 9999, since an array in Neo4j cannot hold null
 Status = Literal["present", "absent", "possible", "historical", "hypothetical", "family"]
 
 

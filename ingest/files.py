@@ -1,15 +1,18 @@
-"""Opens CSV, TSV and Parquet files as people save them, as DuckDB relations of text."""
+"""Opens delimited text, Excel and Parquet files as people save them, as DuckDB relations of text."""
 
 import csv
 import gzip
 import hashlib
+import os
 import re
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, time
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO, TypeVar
 
 import duckdb
 
@@ -25,11 +28,40 @@ SEPARATORS = ",\t;|"
 HEADER_SEARCH_LINES = 30
 MAX_ROW_BYTES = 16_000_000
 BLANKS = literal(" \t\r\n\u00a0\u200b\ufeff")
+_TOO_LONG = f"longer than {MAX_ROW_BYTES:,} bytes"
+_BAD_QUOTE = "a quotation mark is not closed or not doubled"
+# What sqlcmd and psql print under the header and after the last row.
+_DECORATION = r"[-+=,;|\s]{3,}|\(\d+ rows?( affected)?\)[,;|\s]*|Completion time: .*"
 
 
 def squash(name: str) -> str:
     """What `Patient ID`, `patient_id` and `PatientID` have in common."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def table_name(path: Path) -> str | None:
+    """`notes` for Notes.CSV, notes.tsv.gz or notes.xlsx; None for a file that may be no table, such as .txt."""
+    match = re.fullmatch(r"([^.~].*)\.((csv|tsv)(\.gz)?|parquet|xlsx|xls)", path.name.lower())
+    return match[1] if match else None
+
+
+def files_under(path: Path) -> list[Path]:
+    """Linked folders are followed. Hidden files and folders are other programs' work in progress."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename} cannot be read: {error.strerror}. Check its permissions.")
+
+    if path.is_file():
+        return [path]
+    found, visited = [], set()
+    for folder, folders, names in os.walk(path, onerror=refuse, followlinks=True):
+        if (real := Path(folder).resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if name[0] != ".")
+        found += [file for name in names if name[0] not in ".~" and (file := Path(folder, name)).is_file()]
+    return sorted(found)
 
 
 def stamp(paths: Iterable[Path]) -> str:
@@ -47,17 +79,32 @@ class Table:
     path: Path
     names: list[str]
     sql: str
+    other_sheets: Sequence[str] = ()
+    used: set[str] = field(default_factory=set)  # the columns that have been asked for, as c0, c1, ...
+
+    @cached_property
+    def _columns(self) -> dict[str, list[str]]:
+        columns: dict[str, list[str]] = {}
+        for index, name in enumerate(self.names):
+            columns.setdefault(squash(name), []).append(f"c{index}")
+        return columns
 
     def has(self, name: str) -> bool:
-        return squash(name) in map(squash, self.names)
+        return squash(name) in self._columns
+
+    def unused(self) -> dict[str, str]:
+        """Names by column."""
+        named = {f"c{index}": name for index, name in enumerate(self.names) if squash(name)}
+        return {column: name for column, name in named.items() if column not in self.used}
 
     def exact(self, name: str) -> str:
         """SQL for the column as it stands, or NULL if the file has none."""
-        found = [f"c{index}" for index, own in enumerate(self.names) if squash(own) == squash(name)]
+        found = self._columns.get(squash(name), [])
         if len(found) > 1:
             raise InputError(
                 f"{self.path} has {len(found)} columns named {name}. Rename or remove all but one."
             )
+        self.used.update(found)
         return found[0] if found else "NULL::TEXT"
 
     def __getitem__(self, name: str) -> str:
@@ -86,10 +133,17 @@ def scan(
 
     The header is the row that holds most of the `expected` names.
     """
-    db.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
+    db.execute("""
+        DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans;
+        CREATE OR REPLACE TEMP TABLE unsplit (line BIGINT, reason TEXT, content TEXT)
+    """)
+    csv.field_size_limit(MAX_ROW_BYTES)
     try:
         if path.suffix.lower() == ".parquet":
             return use(_parquet(db, path))
+        if path.suffix.lower() in (".xlsx", ".xls"):
+            with tempfile.TemporaryDirectory(dir=_scratch(db)) as folder:
+                return use(_workbook(path, Path(folder, "table.csv"), expected))
         with _open(path, encoding) as file:
             header = _find_header(file, path, expected)
             while file.read(1 << 20):
@@ -100,7 +154,8 @@ def scan(
         # DuckDB needs UTF-8, one kind of line end and no blank before a quotation mark.
         with tempfile.TemporaryDirectory(dir=_scratch(db)) as folder, _open(path, encoding) as file:
             copy = Path(folder, "table.csv")
-            _copy_rows(file, copy, header)
+            if unsplit := _copy_rows(file, copy, header):
+                db.executemany("INSERT INTO unsplit VALUES (?, ?, ?)", unsplit)
             return use(_delimited(path, copy, header))
     except UnicodeError:
         raise InputError(
@@ -116,20 +171,21 @@ def scan(
 
 def malformed_rows(db: Database) -> list[tuple[int, str, str]]:
     """Line, reason and content of the rows that the last `scan` could not split into columns."""
-    if not db.execute("FROM duckdb_tables() WHERE table_name = 'reject_errors'").fetchall():
-        return []
-    reasons = {
-        "MISSING COLUMNS": "fewer cells than the header has",
-        "TOO MANY COLUMNS": "more cells than the header has; check its separators and quotation marks",
-        "UNQUOTED VALUE": "a quotation mark is not closed or not doubled",
-    }
-    rows = db.execute(f"""
-        SELECT line, min(error_type::TEXT), trim(any_value(csv_line), {BLANKS}) AS content
-        FROM reject_errors GROUP BY line HAVING trim(content, {literal(SEPARATORS + '" ')}) <> ''
-            ORDER BY line
+    if db.execute("FROM duckdb_tables() WHERE table_name = 'reject_errors'").fetchall():
+        db.execute(f"""
+            INSERT INTO unsplit SELECT line, CASE min(error_type::TEXT)
+                WHEN 'MISSING COLUMNS' THEN 'fewer cells than the header has'
+                WHEN 'TOO MANY COLUMNS'
+                    THEN 'more cells than the header has; check its separators and quotation marks'
+                WHEN 'UNQUOTED VALUE' THEN '{_BAD_QUOTE}' ELSE '{_TOO_LONG}' END, any_value(csv_line)
+            FROM reject_errors GROUP BY line;
+            DROP TABLE reject_errors
+        """)
+    return db.execute(f"""
+        FROM (SELECT line, reason, trim(content, {BLANKS}) AS content FROM unsplit)
+        WHERE trim(content, {literal(SEPARATORS + '" ')}) <> '' AND NOT regexp_full_match(content, '{_DECORATION}')
+        ORDER BY line
     """).fetchall()
-    too_long = f"longer than {MAX_ROW_BYTES:,} bytes"
-    return [(line, reasons.get(kind, too_long), content) for line, kind, content in rows]
 
 
 def read_table(
@@ -181,30 +237,101 @@ class _Header(NamedTuple):
     spaced: bool  # a blank follows the separators
 
 
+def _matches(names: Iterable[Any], expected: Collection[str]) -> int:
+    short = (name for name in names if isinstance(name, str) and len(name) < 200)
+    return len(set(map(squash, expected)).intersection(map(squash, short)))
+
+
+def has_header(path: Path, expected: Collection[str], encoding: str | None) -> bool:
+    """Whether a text file begins as a table does."""
+    with path.open(encoding=encoding or "utf-8-sig", errors="replace") as file:
+        lines = file.read(2000).splitlines()[:3]
+    return any(
+        _matches(line.split(separator), expected) > 1
+        for line in lines
+        for separator in SEPARATORS
+        if separator in line
+    )
+
+
+def _no_header(path: Path, expected: Collection[str]) -> InputError:
+    some = ", ".join(list(expected)[:6])
+    return InputError(f"{path} has no header row with columns such as {some}. Add one, or map its own names.")
+
+
 def _find_header(file: TextIO, path: Path, expected: Collection[str]) -> _Header:
-    wanted = set(map(squash, expected))
     best, most = None, 0
     lines = islice(iter(lambda: file.readline(MAX_ROW_BYTES), ""), HEADER_SEARCH_LINES)
     for number, line in enumerate(lines, 1):
         for separator in SEPARATORS:
-            names = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
-            if (found := len(wanted.intersection(map(squash, names)))) > most:
+            names = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            if (found := _matches(names, expected)) > most:
                 best = _Header([name.strip() for name in names], separator, number, f"{separator} " in line)
                 most = found
     if not best:
-        some = ", ".join(list(expected)[:6])
-        raise InputError(
-            f"{path} has no header row with columns such as {some}. Add one, or map its own names."
-        )
+        raise _no_header(path, expected)
     return best
 
 
-def _copy_rows(file: TextIO, copy: Path, header: _Header) -> None:
-    csv.field_size_limit(MAX_ROW_BYTES)
+def _copy_rows(file: TextIO, copy: Path, header: _Header) -> list[tuple[int, str, str]]:
+    """Returns the rows that cannot be split, as `malformed_rows` does."""
+    unsplit, taken = [], list[str]()
+
+    def lines() -> Iterator[str]:
+        for line in file:
+            taken.append(line)
+            yield line
+
     with copy.open("w", encoding="utf-8", newline="") as target:
         target.writelines("-\r\n" for _ in islice(file, header.line))  # keeps the line numbers
-        rows = csv.reader(file, delimiter=header.separator, skipinitialspace=header.spaced, strict=True)
-        csv.writer(target, delimiter=header.separator).writerows(rows)
+        rows = csv.reader(lines(), delimiter=header.separator, skipinitialspace=header.spaced, strict=True)
+        writer = csv.writer(target, delimiter=header.separator)
+        while True:
+            taken.clear()
+            try:
+                writer.writerow(next(rows))
+            except StopIteration:
+                return unsplit
+            except csv.Error as error:
+                reason = _TOO_LONG if "field limit" in str(error) else _BAD_QUOTE
+                unsplit.append((header.line + rows.line_num - len(taken) + 1, reason, "".join(taken)))
+                target.write("\r\n")
+
+
+def _workbook(path: Path, copy: Path, expected: Collection[str]) -> Table:
+    """Reads the sheet whose header fits best, and any others that go on under the same header."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    sheets = {}
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            for name in book.sheet_names:
+                rows = book.get_sheet_by_name(name).to_python()
+                fits = [_matches(row, expected) for row in rows[:HEADER_SEARCH_LINES]]
+                sheets[name] = rows[fits.index(max(fits)) :] if any(fits) else rows[:1]
+    except CalamineError:
+        raise InputError(
+            f"{path} is not a complete Excel workbook, or has a password. Save it again."
+        ) from None
+    header = max(
+        (rows[0] for rows in sheets.values() if rows), key=lambda row: _matches(row, expected), default=[]
+    )
+    if not _matches(header, expected):
+        raise _no_header(path, expected)
+    body = [row for rows in sheets.values() if rows[:1] == [header] for row in rows[1:]]
+    timed = [any(isinstance(row[index], datetime) for row in body) for index in range(len(header))]
+    with copy.open("w", encoding="utf-8", newline="") as target:
+        csv.writer(target).writerows([["-"], *(map(_cell_text, row, timed) for row in body)])
+    names = [_cell_text(name, False).strip() for name in header]
+    others = [name for name, rows in sheets.items() if rows and rows[0] != header]
+    return Table(path, names, _delimited(path, copy, _Header(names, ",", 1, False)).sql, others)
+
+
+def _cell_text(cell: Any, timed: bool) -> str:
+    """Excel keeps whole numbers as fractions, and cannot tell midnight from a bare date."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+        return str(int(cell))
+    return str(datetime.combine(cell, time()) if timed and type(cell) is date else cell)
 
 
 def _one_file(path: Path) -> str:
@@ -223,9 +350,10 @@ def _delimited(path: Path, readable: Path, header: _Header) -> Table:
         hive_partitioning = false, max_line_size = {MAX_ROW_BYTES}, buffer_size = {2 * MAX_ROW_BYTES},
         store_rejects = true, rejects_line_size_limit = {MAX_ROW_BYTES})"""
     # Files joined with `cat` repeat their header.
-    repeated = " AND ".join(f"c{index} = {literal(name)}" for index, name in enumerate(names) if name)
+    repeated = " AND ".join(f"c{index} = {literal(name)}" for index, name in enumerate(names[:20]) if name)
+    decoration = f"({'_row = 1' if names[1:] else 'true'} AND regexp_full_match(c0, '{_DECORATION}'))"
     numbered = f"{rows} WITH ORDINALITY numbered({', '.join(columns)}, _row)"
-    return Table(path, names, f"(FROM {numbered} WHERE ({repeated}) IS NOT TRUE)")
+    return Table(path, names, f"(FROM {numbered} WHERE ({repeated or 'false'} OR {decoration}) IS NOT TRUE)")
 
 
 def _parquet(db: Database, path: Path) -> Table:

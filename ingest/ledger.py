@@ -6,11 +6,11 @@ killed.
 """
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -23,6 +23,7 @@ Database = duckdb.DuckDBPyConnection
 # Extensions would be fetched from the network.
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 MEMORY_LIMIT = "2GB"  # larger joins and sorts spill to the project's folder
+_ROWS_A_PART = 200_000
 
 
 def literal(text: object) -> str:
@@ -32,6 +33,12 @@ def literal(text: object) -> str:
 
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def parts(db: Database, table: str, key: str) -> list[str]:
+    """Conditions that split the rows by `key`. DuckDB cannot move lists to disk while it builds them."""
+    count = db.execute(f"SELECT count(*) // {_ROWS_A_PART} + 1 FROM {table}").fetchall()[0][0]
+    return [f"hash({key}) % {count} = {part}" for part in range(count)]
 
 
 @dataclass(frozen=True)
@@ -92,6 +99,12 @@ class Ledger:
         rows = self.db.execute(sql, parameters).fetchall()
         return rows[0][0] if rows else None
 
+    def register(self, name: str, rows: Sequence[NamedTuple]) -> None:
+        """Makes at least one row a view."""
+        import pyarrow as pa
+
+        self.db.register(name, pa.table(dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))))
+
     def get(self, name: str) -> str | None:
         value: str | None = self.value("SELECT value FROM state WHERE name = ?", [name])
         return value
@@ -117,6 +130,8 @@ class Ledger:
 
     def plan(self, kind: str, wanted: str) -> Change:
         """Compares `wanted`, a query with the columns key (unique) and digest, with what the graph has.
+
+        Digests are stored, so none may come from DuckDB's `hash()`, which can change between its releases.
 
         Items that differ are marked as in doubt until `finish`, so a killed run's successor removes and
         rewrites them. Plan every kind before writing any: deleting a node also deletes edges of other kinds.

@@ -23,9 +23,12 @@ _FACT_TYPES = {"HAS_CODE": "code", "GIVEN": "drug"}
 class ContextReader:
     """The only way from the graph to a model, for training and scoring alike."""
 
-    def __init__(self, graph: Graph, *, for_reading: bool = False) -> None:
-        """`for_reading` adds the notes' `statuses`."""
+    def __init__(
+        self, graph: Graph, variables: list[str] | None = None, *, for_reading: bool = False
+    ) -> None:
+        """`variables` limits the values and their findings. `for_reading` adds the notes' `statuses`."""
         self._graph = graph
+        self._variables = variables
         self._for_reading = for_reading
         self._entities: dict[str, tuple[str, Retrieved | None]] = {}
         self._retrieved: dict[str, Retrieved] = {}
@@ -65,6 +68,7 @@ class ContextReader:
             "context.facts",
             rows=rows,
             history=_HISTORY,
+            variables=self._variables,
             statuses=_STATUSES,
             checksums=checksums,
             for_reading=self._for_reading,

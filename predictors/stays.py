@@ -23,13 +23,15 @@ class Stay(NamedTuple):
     hospital_stay_id: str  # its own, if it is part of none
     kind: str
     dated: bool
-    start: int
+    start: int  # 0 unless `has_start`
     end: int | None
     discharge: int | None  # the end of the hospital stay
     age: float | None
     sex: str | None
     died: bool | None
     transferred: bool | None
+    whole_days: bool = False  # its start or end is a bare date
+    has_start: bool = True
 
     @property
     def is_open(self) -> bool:

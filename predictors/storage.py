@@ -10,6 +10,7 @@ from safetensors.numpy import load_file, save_file
 
 from wardgraph.graph.errors import InputError
 from wardgraph.graph.files import replacing
+from wardgraph.graph.formats import FORMAT, check_format
 
 Arrays = dict[str, np.ndarray]
 
@@ -19,7 +20,7 @@ def save_model(path: Path, header: dict[str, Any], arrays: Arrays) -> None:
         save_file(
             {name: np.asarray(array, order="C") for name, array in arrays.items()},
             part,
-            {"header": json.dumps(header)},
+            {"header": json.dumps(header | {"format": FORMAT})},
         )
 
 
@@ -29,9 +30,11 @@ def read_header(path: Path) -> dict[str, Any]:
         return {}
     try:
         with safe_open(path, "numpy") as file:
-            return dict(json.loads(file.metadata()["header"]))
+            header = dict(json.loads(file.metadata()["header"]))
     except SafetensorError:
         raise InputError(f"The model {path} is damaged. Run `wardgraph train` for it.") from None
+    check_format(f"The model {path}", header.get("format", 1))
+    return header
 
 
 def read_arrays(path: Path) -> Arrays:

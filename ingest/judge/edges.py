@@ -1,4 +1,7 @@
-"""IS_A and IS_NOT_A edges from terms to categories: a model's, and the reviews that overrule them."""
+"""A model's answers about terms, and the reviews that overrule them.
+
+The ledger keeps them, and the graph shows them as IS_A and IS_NOT_A edges while it has the term.
+"""
 
 import uuid
 from collections.abc import Mapping
@@ -10,20 +13,66 @@ from wardgraph.graph.progress import log, progress
 from wardgraph.graph.schema import set_meta
 from wardgraph.graph.types import Term
 from wardgraph.ingest.judge.questions import Judge
+from wardgraph.ingest.ledger import Database, Ledger
 
 _TERMS_A_SAVE = 64
 REVIEW_COLUMNS = ("category", "term", "answer", "probability", "model", "overruled", "patients")
+
+
+def create_tables(db: Database) -> None:
+    """A review is an answer with no model, and the version `review`."""
+    db.execute("""
+        CREATE TABLE IF NOT EXISTS judge_answers (
+            category TEXT, entity TEXT, version TEXT, belongs BOOLEAN, probability DOUBLE, model TEXT, prompt TEXT);
+        CREATE TABLE IF NOT EXISTS judge_exams (version TEXT, knowledge TEXT, model TEXT, prompt TEXT,
+            pairs INTEGER, accuracy DOUBLE, auroc DOUBLE, yes_rate DOUBLE);
+    """)
+
+
+def _add(ledger: Ledger, table: str, rows: list[Any]) -> None:
+    if rows:
+        columns = [list(column) for column in zip(*rows, strict=True)]
+        ledger.db.execute(f"INSERT INTO {table} SELECT {', '.join(['unnest(?)'] * len(columns))}", columns)
+
+
+def take_from_graph(ledger: Ledger, graph: Graph) -> None:
+    """Format 1 kept them only there."""
+    _add(ledger, "judge_answers", list(set(map(tuple, graph.read("judge.edges")))))
+    _add(ledger, "judge_exams", graph.read("judge.exams"))
+
+
+def sync_judgements(ledger: Ledger, graph: Graph) -> None:
+    """Makes the graph show what the ledger holds."""
+    for table, name in (("judge_exams", "exams"), ("judge_answers", "edges")):
+        wanted, held = (
+            set(ledger.db.execute(f"FROM {table}").fetchall()),
+            set(map(tuple, graph.read(f"judge.{name}"))),
+        )
+        if held - wanted:
+            graph.write(f"judge.remove_{name}", rows=list(held - wanted))
+        if wanted - held:
+            graph.write(f"judge.write_{name}", rows=list(wanted - held))
+
+
+def drop_unused(ledger: Ledger, graph: Graph) -> None:
+    """A term that no record has may be the words of a forgotten patient."""
+    keys = [key for (key,) in ledger.db.execute("SELECT DISTINCT entity FROM judge_answers").fetchall()]
+    unused = graph.read("judge.missing_entities", keys=keys)[0][0]
+    ledger.db.execute("DELETE FROM judge_answers WHERE entity IN (SELECT unnest(?::TEXT[]))", [unused])
 
 
 def _name(category: str) -> str:
     return Term.of(category).text
 
 
-def judge_terms(graph: Graph, judge: Judge, category: str, wordings: Mapping[str, str]) -> int:
+def judge_terms(
+    ledger: Ledger, graph: Graph, judge: Judge, category: str, wordings: Mapping[str, str]
+) -> int:
     """Asks about the entities (wordings by key) that have no answer yet, and returns how many remain so.
 
     Answers are saved as they come, so an interrupted run goes on where it stopped.
     """
+    sync_judgements(ledger, graph)
     known = answers(graph, judge, category)
     by_wording: dict[str, list[str]] = {}
     for key, wording in wordings.items():
@@ -37,13 +86,13 @@ def judge_terms(graph: Graph, judge: Judge, category: str, wordings: Mapping[str
             shares = judge.probabilities(terms, category)
             failed += shares.count(None)
             rows = [
-                (key, round(share, 4))
+                (_name(category), key, judge.version, share > 0.5, round(share, 4), judge.model, judge.prompt)
                 for term, share in zip(terms, shares, strict=True)
                 for key in by_wording[term]
                 if share is not None
             ]
-            origin = {"source": "llm", "model": judge.model, "prompt": judge.prompt, "version": judge.version}
-            graph.write("judge.write_answers", category=_name(category), rows=rows, origin=origin)
+            _add(ledger, "judge_answers", rows)
+            graph.write("judge.write_edges", rows=rows)
             advance(len(terms))
     if failed:
         log.warning("The LLM gave no yes or no for %d terms; the next run asks again", failed)
@@ -64,23 +113,38 @@ def for_review(graph: Graph, category: str | None = None) -> list[Any]:
     return graph.read("judge.for_review", category=category and _name(category))
 
 
-def overrule(graph: Graph, category: str, term: str, belongs: bool) -> None:
+def overrule(ledger: Ledger, graph: Graph, category: str, term: str, belongs: bool) -> None:
     """The model's edge stays beside the review, as a record."""
-    _mark_changed(graph)
-    ((count,),) = graph.write(
-        "judge.overrule", category=_name(category), term=Term.of(term).text, belongs=belongs
-    )
-    if not count:
+    keys = [key for (key,) in graph.read("judge.judged", category=_name(category), term=Term.of(term).text)]
+    if not keys:
         raise InputError("No model has judged that term for that category. See `wardgraph judgements list`.")
+    _mark_changed(graph)
+    with ledger.transaction():
+        ledger.db.execute(
+            "DELETE FROM judge_answers WHERE version = 'review' AND category = ? AND list_contains(?, entity)",
+            [_name(category), keys],
+        )
+        _add(
+            ledger,
+            "judge_answers",
+            [(_name(category), key, "review", belongs, None, None, None) for key in keys],
+        )
+    sync_judgements(ledger, graph)
 
 
-def withdraw(graph: Graph, model: str) -> None:
-    """Deletes a model's edges and exam results, but not the reviews."""
-    models = [name for (name,) in graph.read("judge.models")]
+def withdraw(ledger: Ledger, graph: Graph, model: str) -> None:
+    """Deletes a model's answers and exam results, but not the reviews."""
+    models = [
+        name for (name,) in ledger.db.execute("SELECT DISTINCT model FROM judge_exams ORDER BY 1").fetchall()
+    ]
     if model not in models:
         raise InputError(f"No model is called {model!r}. The graph knows {', '.join(models) or 'none'}.")
     _mark_changed(graph)
-    log.info("Withdrew %d answers", graph.write("judge.withdraw", model=model)[0][0])
+    with ledger.transaction():
+        count = ledger.value("DELETE FROM judge_answers WHERE model = ?", [model])
+        ledger.db.execute("DELETE FROM judge_exams WHERE model = ?", [model])
+    sync_judgements(ledger, graph)
+    log.info("Withdrew %d answers", count)
 
 
 def _mark_changed(graph: Graph) -> None:

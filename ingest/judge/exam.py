@@ -8,7 +8,9 @@ from wardgraph.graph.connection import Graph
 from wardgraph.graph.errors import InputError
 from wardgraph.graph.progress import log, progress
 from wardgraph.graph.schema import read_meta
+from wardgraph.ingest.judge.edges import sync_judgements
 from wardgraph.ingest.judge.questions import Judge
+from wardgraph.ingest.ledger import Ledger
 
 _CATEGORIES = 20
 _TERMS = 5  # of each category, and as many unrelated ones
@@ -87,16 +89,19 @@ def sit(judge: Judge, papers: list[Paper]) -> Result:
     return Result(len(true + false), accuracy, wins(true, false), wins(true + false, [0.5]))
 
 
-def admit(graph: Graph, judge: Judge) -> None:
+def admit(ledger: Ledger, graph: Graph, judge: Judge) -> None:
     """The exam is sat once for each model, prompt and knowledge."""
-    key = {"version": judge.version, "knowledge": read_meta(graph).get("knowledge_version", "")}
-    if kept := graph.read("judge.result", **key):
+    key = [judge.version, read_meta(graph).get("knowledge_version", "")]
+    marks = "SELECT pairs, accuracy, auroc, yes_rate FROM judge_exams WHERE version = ? AND knowledge = ?"
+    if kept := ledger.db.execute(marks, key).fetchall():
         result = Result(*kept[0])
     else:
         result = sit(judge, set_exam(graph))
-        graph.write(
-            "judge.write_result", **key, model=judge.model, prompt=judge.prompt, result=result._asdict()
-        )
+        with ledger.transaction():
+            ledger.db.execute("DELETE FROM judge_exams WHERE version = ?", key[:1])
+            row = [*key, judge.model, judge.prompt, *result]
+            ledger.db.execute("INSERT INTO judge_exams VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        sync_judgements(ledger, graph)
         log.info("%s was %s", judge.model, result)
     if not result.passed:
         raise InputError(

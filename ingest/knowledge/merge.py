@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wardgraph.ingest.knowledge.tables import parts
-from wardgraph.ingest.ledger import Database
+from wardgraph.ingest.ledger import Database, parts
 
 LONGEST_SUCCESSION = 20  # ends a cycle of replacements
 TWIN_BY_NAME = "name"  # the `source` of a TWIN_OF edge that no cross-reference backs

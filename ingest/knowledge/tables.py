@@ -7,7 +7,6 @@ from typing import Any
 
 from wardgraph.ingest.ledger import Database, literal
 
-ROWS_A_PART = 200_000
 TABLES = {
     # Where sources disagree on a term, the lowest rank wins.
     # `equivalents` are the xrefs that may mean the same.
@@ -18,12 +17,6 @@ TABLES = {
     "edges": "source TEXT, type TEXT, head TEXT, tail TEXT, directed BOOLEAN",
     "sources": "source TEXT, stamp TEXT, release TEXT, encode_descriptions BOOLEAN",
 }
-
-
-def parts(db: Database, table: str, key: str) -> list[str]:
-    """Conditions that split the rows by `key`. DuckDB cannot move lists to disk while it builds them."""
-    count = db.execute(f"SELECT count(*) // {ROWS_A_PART} + 1 FROM {table}").fetchall()[0][0]
-    return [f"hash({key}) % {count} = {part}" for part in range(count)]
 
 
 def create_tables(db: Database) -> None:

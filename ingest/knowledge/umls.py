@@ -10,9 +10,9 @@ from wardgraph.ingest.knowledge import rrf
 from wardgraph.ingest.knowledge import umls_schema as schema
 from wardgraph.ingest.knowledge.curies import normal_prefix
 from wardgraph.ingest.knowledge.settings import KnowledgeSource
-from wardgraph.ingest.knowledge.tables import Staging, parts
+from wardgraph.ingest.knowledge.tables import Staging
 from wardgraph.ingest.knowledge.umls_relations import stage_edges
-from wardgraph.ingest.ledger import Database, literal
+from wardgraph.ingest.ledger import Database, literal, parts
 
 RANK = 1
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(\s+[\w-]+=(\"[^\"]*\"|'[^']*'|[^\s>]+))*\s*/?>")

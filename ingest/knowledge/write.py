@@ -8,13 +8,13 @@ import numpy as np
 
 from wardgraph.graph.connection import Graph
 from wardgraph.graph.progress import progress
+from wardgraph.graph.types import VECTORS
 from wardgraph.ingest.ledger import Change, Ledger
 
 CONCEPTS_A_BATCH = 5_000
 BUNDLES_A_DELETION = 500
 EDGES_A_BATCH = 20_000
 TAILS_A_TILE = 512
-VECTOR_KINDS = ("text_vector", "description_vector", "transe")
 
 
 def plan(ledger: Ledger) -> tuple[Change, Change]:
@@ -32,7 +32,7 @@ def plan(ledger: Ledger) -> tuple[Change, Change]:
     )
     # A deleted node takes its vectors with it, even if it returns before they are next compared.
     ledger.db.execute(f"""
-        DELETE FROM written WHERE kind IN {VECTOR_KINDS}
+        DELETE FROM written WHERE kind IN {VECTORS}
             AND key IN (SELECT key FROM {concepts.table} WHERE digest IS NULL)
     """)
     return concepts, ledger.plan("concept_edges", "SELECT key, digest FROM merged_bundles")

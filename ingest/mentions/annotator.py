@@ -17,7 +17,7 @@ from wardgraph.embeddings.fingerprint import fingerprint, model_fingerprint
 from wardgraph.embeddings.llm import AnswerError, Llm, LlmSettings, make_llm
 from wardgraph.embeddings.workers import affordable_processes, spread
 from wardgraph.graph.connection import by_size
-from wardgraph.graph.errors import InputError
+from wardgraph.graph.errors import InputError, UnreachableError
 from wardgraph.graph.files import private_folder
 from wardgraph.graph.progress import log
 from wardgraph.graph.types import Concept, Link, Mention, Term
@@ -70,6 +70,7 @@ class Annotator:
         self._patient_encoder = patient_encoder
         self._knowledge_cache = knowledge_cache
         self._patient_cache = patient_cache
+        self.unreachable: UnreachableError | None = None  # why the LLM read none of the last notes
 
     @cached_property
     def extractor_version(self) -> str:
@@ -108,7 +109,7 @@ class Annotator:
         self, batches: Iterable[Sequence[str]], characters: int
     ) -> Generator[list[list[Mention] | None], None, None]:
         """As `extract`, on several cores if `characters`, the size of all the batches, is worth them."""
-        processes = 0
+        processes, self.unreachable = 0, None
         if characters >= _CHARACTERS_A_PROCESS and self._uses_medcat:
             processes = min(characters // _CHARACTERS_A_PROCESS, affordable_processes(self._reader_bytes()))
         notes = (list(zip(texts, self._other_spans(texts), strict=True)) for texts in batches)
@@ -120,6 +121,10 @@ class Annotator:
     def link(self, terms: Sequence[Term]) -> list[Link]:
         return self._linker.link(terms) if terms else []
 
+    def correction(self, term: Term) -> Link | None:
+        """The link that the site's corrections give the term, if they name it."""
+        return self.link([term])[0] if self._corrections.target(term) else None
+
     def _other_spans(self, texts: Sequence[str]) -> list[Found | None]:
         """These extractors stay in this process: the user's object may not travel, nor the LLM's cache."""
         if own := self._own:
@@ -130,10 +135,12 @@ class Annotator:
 
         def ask(text: str) -> Found | None:
             try:
-                return [(span, "llm") for span in extractor(text)]
+                return None if self.unreachable else [(span, "llm") for span in extractor(text)]
             except AnswerError as error:
                 failures[str(error)] += 1
-                return None
+            except UnreachableError as error:
+                self.unreachable = error
+            return None
 
         with ThreadPoolExecutor(self._llm.chats_at_once()) as pool:
             found = list(pool.map(ask, texts))

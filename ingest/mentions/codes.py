@@ -16,8 +16,9 @@ _COMMON = {row["code"]: row["means"] for row in csv.DictReader(shipped("codes.cs
 _LEFTOVERS = re.compile(r"\..*[89]0?$")  # ICD's "other" and "unspecified"
 _FEW_SUBTYPES = 3
 _NO_ILLNESS = re.compile(
-    r"ICD9:[EV]|ICD10(?:CM)?:[V-Z]"
-)  # causes of injury, histories and reasons for a visit
+    r"ICD9:[EV]|ICD10(?:CM)?:[V-Z]|ICD9PROC:|ICD10PCS:|CPT:|HCPCS:"
+)  # causes of injury, histories, reasons for a visit and procedures
+_SEMANTIC_TAG = re.compile(r" \((?:disorder|finding|procedure|situation|event|morphologic abnormality)\)$")
 _CODERS_WORDS = re.compile(
     r"\b(?:without|w/o|except|excluding|not of|(?:site )?not (?:elsewhere|otherwise|stated|specified))\b.*"
     r"|\([^)]*\)|\[[^]]*]|\b(?:of |at )?unspecified (?:site|type|organism|part|side)\b"
@@ -39,7 +40,7 @@ class CodeLookup:
             return ""
         is_icd = term.sense.startswith("ICD")
         return self._names.spelled_out(
-            " ".join(split(_CODERS_WORDS.sub(" ", term.text))) if is_icd else term.text
+            " ".join(split(_CODERS_WORDS.sub(" ", term.text))) if is_icd else _SEMANTIC_TAG.sub("", term.text)
         )
 
     def main_part(self, term: Term) -> str:

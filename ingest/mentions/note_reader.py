@@ -10,6 +10,7 @@ from wardgraph.embeddings.portable import Portable
 from wardgraph.graph.types import Mention, Term
 from wardgraph.ingest.mentions.corrections import IGNORED, Corrections
 from wardgraph.ingest.mentions.extractor import Extractor, Span
+from wardgraph.ingest.mentions.layout import Layout
 from wardgraph.ingest.mentions.phrases import Phrases
 from wardgraph.ingest.mentions.rules import extraction_rules
 from wardgraph.ingest.mentions.sections import is_heading
@@ -46,7 +47,10 @@ class NoteReader(Portable):
         """Each note comes with what other extractors found in it, or None if one of them failed."""
         return [None if others is None else self._mentions(text, others) for text, others in notes]
 
-    def _mentions(self, text: str, others: Found) -> list[Mention]:
+    def _mentions(self, note: str, others: Found) -> list[Mention]:
+        layout = Layout(note)
+        text = layout.text
+        others = [(Span(*layout.in_text(*span[:2]), *span[2:]), name) for span, name in others]
         spans = [
             (span, name)
             for span, name in self._spans(text, others)
@@ -55,9 +59,7 @@ class NoteReader(Portable):
         places = [span[:2] for span, _ in spans]
         found = assertions(text, places, {span[:2] for span, _ in spans if span.is_drug})
         return [
-            Mention(
-                span.start, span.end, span.term, said.status, name, said.sentence_start, said.sentence_end
-            )
+            Mention(*layout.in_note(*span[:2]), span.term, said.status, name, *layout.in_note(*said[1:]))
             for (span, name), said in zip(spans, found, strict=True)
         ]
 

@@ -4,15 +4,15 @@ A reader lists its `Input`s. For each it writes SQL that gives rows of some kind
 names, all as text. Parsing, checking, units and versions are shared.
 """
 
-import re
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from wardgraph.graph.errors import InputError
-from wardgraph.ingest.files import Table, trimmed
+from wardgraph.ingest.files import Table, table_name, trimmed
 from wardgraph.ingest.ledger import Database, literal
+from wardgraph.ingest.records.values import present
 
 # `time` is a stay's start. With `relative`, times count from the start of the stay (for a stay: of its
 # hospital stay).
@@ -27,7 +27,15 @@ COMMON = {
     "updated_at": "BIGINT",
     "deleted": "BOOLEAN",
 }
-ORIGIN = {"file": "INTEGER", "place": "BIGINT", "ingest": "INTEGER", "current": "BOOLEAN"}
+ORIGIN = {
+    "export": "INTEGER",  # the first that gave this version
+    "confirmed": "INTEGER",  # the last
+    "seen": "INTEGER",  # with `place`: the base export, and the row, where it last stood
+    "place": "BIGINT",
+    "origin": "UBIGINT",  # a digest of its cells as they were written
+    "reading": "UINTEGER",  # a digest of the settings and the reader that it was read with
+    "current": "BOOLEAN",
+}
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,11 @@ class Kind:
     def content(self) -> str:
         return ", ".join(f'"{name}"' for name in self.fields)
 
+    @property
+    def payload(self) -> str:
+        """What a version says, apart from when it was edited."""
+        return ", ".join(f'"{name}"' for name in self.fields if name != "updated_at")
+
 
 _OWNER = "coalesce(stay_id, patient_id)"
 KINDS = {
@@ -68,6 +81,7 @@ KINDS = {
                 "age": "DOUBLE",
                 "died": "BOOLEAN",
                 "transferred": "BOOLEAN",
+                "whole_days": "BOOLEAN",  # its start or end is a bare date
             },
             ("stay_id",),
         ),
@@ -77,14 +91,35 @@ KINDS = {
         # time.
         Kind(
             "observations",
-            {"label": "TEXT", "variable": "TEXT", "value": "DOUBLE", "unit": "TEXT"},
+            {
+                "label": "TEXT",
+                "variable": "TEXT",
+                "value": "DOUBLE",
+                "unit": "TEXT",
+                "comparator": "TEXT",
+                "words": "TEXT",
+                "by_time": "BOOLEAN",  # it goes to the patient's stay of its time
+            },
             (_OWNER, "time", "label"),
         ),
         Kind("codes", {"code": "TEXT", "description": "TEXT"}, (_OWNER, "time", "code")),
         Kind("titles", {"code": "TEXT", "description": "TEXT"}, ("code",)),
-        Kind("medications", {"drug": "TEXT"}, (_OWNER, "time", "drug")),
+        # `nth` tells apart the orders of one file that differ only in their end or code.
+        Kind(
+            "medications",
+            {
+                "drug": "TEXT",
+                "code": "TEXT",
+                "end": "BIGINT",
+                "dose": "TEXT",
+                "route": "TEXT",
+                "nth": "INTEGER",
+            },
+            (_OWNER, "time", "drug", "dose", "route", "nth"),
+        ),
     ]
 }
+EVENTS = [KINDS[name] for name in ("notes", "observations", "codes", "medications")]
 
 
 @dataclass(frozen=True)
@@ -98,6 +133,9 @@ class Input:
     # For many small files that are not tables: takes the changed paths by file number, makes the table `raw`.
     load: Callable[[Database, dict[int, Path]], Table] | None = None
     offsets: str | None = None
+    role: str = ""  # the table that the files serve
+    variable: Callable[[Table], str] | None = None  # names what a row holds, where only some are read
+    synonyms: Mapping[str, str] = field(default_factory=dict)  # the format's own names for variables, to ours
 
 
 def select(table: Table, where: str = "true", **columns: str) -> str:
@@ -110,48 +148,40 @@ def unpivot(table: Table, variables: dict[str, str], **columns: str) -> str:
 
     `variables` maps columns (c0, c1, ...) to their variables' names.
     """
-    names, cells = ", ".join(map(literal, variables.values())), ", ".join(map(trimmed, variables))
-    if "id" in columns:
-        columns["id"] = f"{columns['id']} || '/' || unnest([{names}])"
-    rows = select(table, **columns, variable=f"unnest([{names}])", value=f"unnest([{cells}])")
-    return rows if "deleted" in columns else f"FROM ({rows}) WHERE value IS NOT NULL"
+    table.used.update(variables)
+    names = ", ".join(map(literal, variables.values()))
+    cells = select(table, **columns, variable=f"unnest([{names}])", value=f"unnest([{', '.join(variables)}])")
+    changed = f"{trimmed('value')} AS value" + (
+        f", {present('id')} || '/' || variable AS id" if "id" in columns else ""
+    )
+    filled = "true" if "deleted" in columns else "value IS NOT NULL"
+    return f"SELECT * REPLACE ({changed}), true AS _wide FROM ({cells}) WHERE {filled}"
 
 
 def union(*queries: str) -> str:
     return " UNION ALL BY NAME ".join(f"({query})" for query in queries)
 
 
-def table_name(path: Path) -> str | None:
-    """`notes` for Notes.CSV, notes.tsv.gz or notes.parquet; None for a file that is no table."""
-    match = re.fullmatch(r"([^.~].*)\.((csv|tsv)(\.gz)?|parquet)", path.name.lower())
-    return match[1] if match else None
-
-
-def files_under(path: Path) -> list[Path]:
-    """Hidden files and folders are other programs' work in progress."""
-    found = [path] if path.is_file() else path.rglob("*")
-    return sorted(
-        file
-        for file in found
-        if not any(part[0] == "." for part in file.relative_to(path).parts) and file.is_file()
-    )
-
-
-def named_inputs(folder: Path, tables: dict[str, Input], required: str) -> list[Input]:
-    """For formats with fixed tables: an input for each file, at any depth, whose lower-case name is in
-    `tables`.
-    """
-    found = [(name, path) for path in files_under(folder) if (name := table_name(path)) in tables]
-    if required not in (name for name, _ in found):
-        raise InputError(
-            f"{folder} has no table named {required}. Check `path` and `format` in the project file."
-        )
+def named_inputs(paths: Sequence[Path], tables: dict[str, Input]) -> list[Input]:
+    """For formats with fixed tables: an input for each file whose lower-case name is in `tables`."""
 
     def checked(entry: Input, table: Table) -> dict[str, str]:
         table.require(*entry.header)
         return entry.rows(table)
 
-    return [replace(tables[name], paths=[path], rows=partial(checked, tables[name])) for name, path in found]
+    return [
+        replace(tables[name], paths=[path], rows=partial(checked, tables[name]), role=name)
+        for path in paths
+        if (name := table_name(path)) in tables
+    ]
+
+
+def require_table(inputs: Sequence[Input], folder: Path, *names: str) -> None:
+    """One of them will do."""
+    if not any(entry.role in names for entry in inputs):
+        raise InputError(
+            f"{folder} has no table named {names[0]}. Check `path` and `format` in the project file."
+        )
 
 
 def create_tables(db: Database) -> None:
@@ -160,8 +190,13 @@ def create_tables(db: Database) -> None:
         db.execute(f"CREATE TABLE IF NOT EXISTS {kind.table} ({columns})")
     db.execute("""
         CREATE TABLE IF NOT EXISTS record_files (
-            file INTEGER, source TEXT, namespace TEXT, path TEXT, settings TEXT, stamp TEXT,
-            size BIGINT, sha256 TEXT, ingest INTEGER, last_row BIGINT, last_row_open BOOLEAN);
-        CREATE TABLE IF NOT EXISTS record_rejects (file INTEGER, place BIGINT, line BIGINT, reason TEXT,
-            content TEXT);
+            file INTEGER, source TEXT, namespace TEXT, path TEXT, role TEXT, settings TEXT, stamp TEXT,
+            size BIGINT, sha256 TEXT, export INTEGER, base INTEGER, dated BIGINT, modified DOUBLE,
+            last_row BIGINT, last_row_open BOOLEAN);
+        CREATE TABLE IF NOT EXISTS record_exports (
+            export INTEGER, file INTEGER, ingest INTEGER, dated BIGINT, modified DOUBLE, appended BOOLEAN,
+            rank INTEGER);
+        CREATE TABLE IF NOT EXISTS record_rejects (
+            file INTEGER, place BIGINT, line BIGINT, reason TEXT, content TEXT);
+        CREATE TABLE IF NOT EXISTS record_unused (file INTEGER, what TEXT, name TEXT, rows BIGINT);
     """)

@@ -13,11 +13,13 @@ from wardgraph.ingest.ledger import Change, Ledger, literal
 from wardgraph.ingest.mentions.annotator import Annotator, note_batches
 from wardgraph.ingest.records.writing import to_write, write_entities
 
+_NOTES = "(SELECT key, text FROM want_notes UNION ALL SELECT key, text FROM want_earlier_notes)"
+
 
 def plan_mentions(ledger: Ledger, annotator: Annotator) -> Change:
     return ledger.plan(
         "mentions",
-        f"SELECT key, hash(text, {literal(annotator.extractor_version)}) AS digest FROM want_notes",
+        f"SELECT key, md5_number_lower({literal(annotator.extractor_version)} || text) AS digest FROM {_NOTES}",
     )
 
 
@@ -39,7 +41,7 @@ def write_mentions(ledger: Ledger, graph: Graph, change: Change, annotator: Anno
         ]
 
     if change.to_write:
-        mine = f"FROM want_notes WHERE key IN {to_write(change)}"
+        mine = f"FROM {_NOTES} WHERE key IN {to_write(change)}"
         characters = ledger.value(f"SELECT sum(strlen(text)) {mine}")
         notes = chain.from_iterable(ledger.stream(f"SELECT key, text {mine}", 100))
         sent, kept = tee(note_batches(notes, lambda note: len(note[1])))

@@ -1,16 +1,17 @@
 """Brings the graph's patients up to date with the ledger's records."""
 
 import json
+from collections.abc import Sequence
 from importlib.resources import files
 
 from wardgraph.embeddings.fingerprint import fingerprint
 from wardgraph.graph.connection import Graph
 from wardgraph.ingest.ledger import Ledger
 from wardgraph.ingest.mentions.annotator import Annotator
-from wardgraph.ingest.records.contract import KINDS
+from wardgraph.ingest.records import history
 from wardgraph.ingest.records.entities import plan_mentions, write_mentions
 from wardgraph.ingest.records.ranges import load_ranges, ranges_version
-from wardgraph.ingest.records.settings import FindingSettings
+from wardgraph.ingest.records.settings import FindingSettings, RecordsSource
 from wardgraph.ingest.records.store import SYNCED, describe_sources
 from wardgraph.ingest.records.writing import plan_records, write_records
 
@@ -23,27 +24,38 @@ _NAMES = {
 
 
 def sync_records(
-    ledger: Ledger, graph: Graph, findings: FindingSettings, annotator: Annotator, *, dry_run: bool = False
+    ledger: Ledger,
+    graph: Graph,
+    sources: Sequence[RecordsSource],
+    findings: FindingSettings,
+    annotator: Annotator,
+    *,
+    dry_run: bool = False,
 ) -> dict[str, int]:
     """Returns counts of what changed. A dry run must be inside a ledger transaction that is rolled back."""
     state = fingerprint(
         _PROJECTION,
         ledger.get("ingest"),
         findings.z,
+        [source.name for source in sources if source.updated_at == "load-time"],
         ranges_version(findings.ranges),
         annotator.extractor_version,
     )
     if ledger.get(SYNCED) == state:
         return {}
     ledger.set(SYNCED, None)
-    _project(ledger, findings)
+    load_ranges(ledger.db, findings.ranges)
+    history.create_views(ledger.db, sources)
+    ledger.db.execute(f"SET VARIABLE z = {findings.z}; {_PROJECTION}")
     changes = plan_records(ledger)
     mentions = plan_mentions(ledger, annotator)
     counts = {}
     for kind, change in (changes | {"mentions": mentions}).items():
-        counts[_NAMES.get(kind, f"{kind} written")] = change.to_write
+        counts[_NAMES.get(kind, f"{kind.replace('_', ' ')} written")] = change.to_write
         if kind not in _NAMES:
-            counts[f"{kind} removed"] = change.gone
+            counts[f"{kind.replace('_', ' ')} removed"] = change.gone
+    for records, kind, reason, rows in ledger.db.execute("FROM waiting ORDER BY ALL").fetchall():
+        counts[f"{records}: {kind} waiting, since {reason}"] = rows
     if not dry_run:
         if mentions or any(changes.values()):
             ledger.begin_writing(graph)
@@ -53,12 +65,3 @@ def sync_records(
         ledger.set("sources", json.dumps(describe_sources(ledger)))
         ledger.set(SYNCED, None if counts["notes failed"] else state)
     return {name: count for name, count in counts.items() if count}
-
-
-def _project(ledger: Ledger, findings: FindingSettings) -> None:
-    load_ranges(ledger.db, findings.ranges)
-    for name, kind in KINDS.items():
-        ledger.db.execute(
-            f"CREATE OR REPLACE TEMP VIEW live_{name} AS FROM {kind.table} WHERE current AND NOT deleted"
-        )
-    ledger.db.execute(f"SET VARIABLE z = {findings.z}; {_PROJECTION}")

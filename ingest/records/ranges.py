@@ -35,9 +35,7 @@ def _tables(site: Path | None) -> list[Path]:
 
 def _add(db: Database, path: Path) -> None:
     table = read_table(path, ("variable", "low", "high"), _OPTIONAL)
-    readings = [
-        reading(name or "", unit, {}, {}) for name, unit in zip(table.variable, table.unit, strict=True)
-    ]
+    readings = [reading(name or "", unit) for name, unit in zip(table.variable, table.unit, strict=True)]
     for field in ("variable", "unit", "factor", "shift"):
         table[field] = [getattr(entry, field) for entry in readings]
     db.register("given_frame", table.reset_index())

@@ -1,5 +1,6 @@
 """The `[[records]]` and `[findings]` sections of the project file."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 from zoneinfo import available_timezones
 
@@ -8,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from wardgraph.graph.settings import ProjectPath, Settings
 
 Name = Annotated[str, Field(pattern=r"^[\w][\w .-]*$")]
-TableName = Literal["patients", "stays", "notes", "observations", "codes", "medications"]
+TableName = Literal["patients", "stays", "notes", "observations", "codes", "procedures", "medications"]
 
 
 class RecordsSource(Settings):
@@ -16,11 +17,15 @@ class RecordsSource(Settings):
     format: Literal["tables", "mimic3", "mimic4", "eicu", "physionet2012", "meds"]
     path: ProjectPath
     namespace: Name | None = None
+    unrelated_to: tuple[Name, ...] = ()  # withdrawn namespaces whose forgotten ids are other patients here
     outcomes: ProjectPath | None = None
+    notes: ProjectPath | None = None
     files: dict[TableName, str | list[str]] = Field(default_factory=dict)
     columns: dict[str, str] = Field(default_factory=dict)
     variables: dict[str, str] = Field(default_factory=dict)
     units: dict[str, str] = Field(default_factory=dict)
+    systems: dict[Literal["codes", "procedures", "medications"], str] = Field(default_factory=dict)
+    updated_at: Literal["edit-time", "load-time"] | None = None
     time_zone: str = "UTC"
     date_order: Literal["day-first", "month-first"] | None = None
     decimal: Literal[".", ","] | None = None
@@ -32,6 +37,11 @@ class RecordsSource(Settings):
     @property
     def space(self) -> str:
         return self.namespace or self.name
+
+    @property
+    def places(self) -> list[Path]:
+        """The files and folders that it names."""
+        return [path for path in (self.path, self.outcomes, self.notes) if path]
 
     @field_validator("time_zone")
     @classmethod
@@ -53,7 +63,9 @@ class RecordsSource(Settings):
     def _keys_fit_format(self) -> Self:
         for key, format in {
             "outcomes": "physionet2012",
+            "notes": "mimic4",
             "files": "tables",
+            "systems": "tables",
             "columns": "tables",
             "offsets": "tables",
         }.items():

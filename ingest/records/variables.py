@@ -10,29 +10,55 @@ from typing import NamedTuple
 
 from wardgraph.ingest.files import squash
 
-FAHRENHEIT = {"f", "degf", "[degf]", "fahrenheit", "?f"}
+_FAHRENHEIT = {"f", "degf", "fahrenheit", "degfahrenheit", "?f"}
+_LOINC = re.compile(r"(?:loinc:)?(\d{1,6})[-_](\d)", re.IGNORECASE)
+# A LOINC name for blood, such as "Potassium [Moles/volume] in Serum or Plasma", squashed.
+_LOINC_NAME = re.compile(
+    r"(.+?)(?:(?:mass|moles|units|enzymaticactivity)?volume(?:fraction)?)?(?:in|of)"
+    r"(?:serumorplasma|serumplasmaorblood|(?:arterial|capillary)?blood|plateletpoorplasma)(?:by.*)?"
+)
+_SPELLINGS = [
+    (r"[\[\]{}]", ""),
+    (r"per(?!cent)", "/"),
+    ("percent", "%"),
+    (r"degrees?", "deg"),
+    (r"minutes?", "min"),
+    (r"(?<![a-z])(gms?|grams?)\b", "g"),
+    (r"(iu|units?)\b", "u"),
+    (r"^mcu", "uu"),
+    (r"^(k|th|thou|thous|thousands?|1000)/", "10^3/"),
+    (r"/(mm\^?3|cumm|cmm)$", "/ul"),
+    (r"^(1|#|cells)/", "/"),
+]
 
 
 class Reading(NamedTuple):
     """How to store values that a file gives under some name and unit: value * factor + shift."""
 
     variable: str
+    label: str  # tells apart two measures of one variable, where the file's names do
     unit: str | None
     factor: float | None  # None: the unit cannot be converted
     shift: float = 0.0
     least: float | None = None  # None: not a variable of the list
     most: float | None = None
+    assumed: bool = False  # nothing gave the unit
+    # Where the variable has another customary unit: values between these are clearly in the listed one.
+    clear_from: float | None = None
+    clear_to: float | None = None
 
 
 @cache
 def _variables() -> dict[str, dict[str, str]]:
-    rows = csv.DictReader(
-        files(__package__).joinpath("variables.csv").read_text(encoding="utf-8").splitlines()
-    )
+    """By squashed name, and by LOINC code."""
+    text = files(__package__).joinpath("variables.csv").read_text(encoding="utf-8")
     return {
-        squash(name): row
-        for row in rows
-        for name in [row["variable"], *row["other_names"].split("|")]
+        name: row
+        for row in csv.DictReader(text.splitlines())
+        for name in [
+            *map(squash, [row["variable"], *row["other_names"].split("|")]),
+            *row["loinc"].split("|"),
+        ]
         if name
     }
 
@@ -44,33 +70,74 @@ def _unit_key(unit: str) -> str:
     return unit.replace("mcl", "ul").replace("mcg", "ug").replace("mm[hg]", "mmhg")
 
 
-def reading(name: str, unit: str | None, renames: Mapping[str, str], units: Mapping[str, str]) -> Reading:
-    """`renames` and `units` are the user's, by the file's own names.
+def _plain_unit(unit: str) -> str:
+    unit = _unit_key(unit)
+    for pattern, plain in _SPELLINGS:
+        unit = re.sub(pattern, plain, unit)
+    return unit
+
+
+def reading(
+    name: str,
+    unit: str | None,
+    renames: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+    code: str | None = None,
+) -> Reading:
+    """`renames` and `units` are the user's, by the file's own names. `code` may be the row's LOINC code.
 
     A name may end in its unit: `Glucose (mmol/L)`.
     """
-    renamed = {squash(theirs): ours for theirs, ours in renames.items()}
+    renamed = {squash(theirs): ours for theirs, ours in (renames or {}).items()}
     name = unicodedata.normalize("NFKC", name)
-    unit = unit or {squash(theirs): given for theirs, given in units.items()}.get(squash(name))
+    unit = unit or {squash(theirs): given for theirs, given in (units or {}).items()}.get(squash(name))
     if (split := re.fullmatch(r"(.+?)\s*[(\[](.+)[)\]]", name)) and squash(name) not in renamed:
         inner = reading(split[1], unit or split[2], renames, units)
         # In `Sodium (urine)` the brackets hold no unit, and the variable is another one.
         if inner.least is not None and reading(split[1], split[2], renames, units).factor:
             return inner
-    name = renamed.get(squash(name), name)
-    known = _variables().get(squash(name))
-    if not known:
-        return Reading(
-            re.sub(r"[\W_]+", "_", name.casefold()).strip("_") or name, unit and _unit_key(unit), 1.0
-        )
-    factors = {"": 1.0, _unit_key(known["unit"]): 1.0}
-    for other in known["other_units"].split("|"):
+    if squash(name) in renamed:
+        name, code = renamed[squash(name)], None
+    own = _loinc(name) or re.sub(r"[\W_]+", "_", name.casefold()).strip("_") or name
+    if known := _variables().get(squash(name)):
+        return _converted(known, known["variable"], unit)
+    long_name = _LOINC_NAME.fullmatch(squash(name))
+    for key in (own, _loinc(code or ""), long_name and long_name[1]):
+        if key and (known := _variables().get(key)):
+            return _converted(known, own, unit)
+    return Reading(own, own, unit and _unit_key(unit), 1.0)
+
+
+def newly_listed(variable: str | None, unit: str | None, median: float | None) -> Reading | None:
+    """How to convert values that were stored under their own name and unit, if the list now has them."""
+    new = reading(variable or "", unit)
+    if (
+        new.least is None
+        or new.factor is None
+        or median is None
+        or (new.variable, new.unit) == (variable, unit)
+    ):
+        return None
+    is_clear = not (new.assumed and new.clear_to) or (new.clear_from or 0) <= median <= (new.clear_to or 0)
+    return new if is_clear else None
+
+
+def _loinc(text: str) -> str | None:
+    return "-".join(code.groups()) if (code := _LOINC.fullmatch(text)) else None
+
+
+def _converted(known: dict[str, str], label: str, unit: str | None) -> Reading:
+    conversions = dict.fromkeys(("", _plain_unit(known["unit"])), (1.0, 0.0))
+    for other in filter(None, known["other_units"].split("|")):
         spelling, _, size = other.partition("=")
-        factors[spelling] = float(size or 1)
-    key = _unit_key(unit or "")
-    factor, shift = factors.get(key), 0.0
-    if known["variable"] == "temperature" and key in FAHRENHEIT:
-        factor, shift = 5 / 9, -32 * 5 / 9
+        times, _, plus = size.partition("+")
+        conversions[_plain_unit(spelling)] = float(times or 1), float(plus or 0)
+    if known["variable"] == "temperature":
+        conversions |= dict.fromkeys(_FAHRENHEIT, (5 / 9, -32 * 5 / 9))
+    factor, shift = conversions.get(_plain_unit(unit or ""), (None, 0.0))
+    least, most, clear_from, clear_to = (
+        float(known[name]) if known[name] else None for name in ("least", "most", "clear_from", "clear_to")
+    )
     return Reading(
-        known["variable"], known["unit"], factor, shift, float(known["least"]), float(known["most"])
+        known["variable"], label, known["unit"], factor, shift, least, most, not unit, clear_from, clear_to
     )

@@ -10,7 +10,7 @@ from wardgraph.predictors.cohorts.settings import CohortSettings
 
 _FACTS = {"HAS_CODE": "code", "GIVEN": "drug", "HAS_FINDING": "abnormal value"}
 _TERMS_A_READ = 500
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)  # on Windows, fromtimestamp refuses earlier times
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Evidence(NamedTuple):
@@ -29,7 +29,10 @@ def qualifying_statuses(settings: CohortSettings) -> list[str]:
     return ["present", "historical", *(["possible"] if settings.possible else [])]
 
 
-def read_evidence(graph: Graph, terms: Collection[str], settings: CohortSettings) -> Iterator[Evidence]:
+def read_evidence(
+    graph: Graph, terms: Collection[str], settings: CohortSettings, time_zones: Mapping[str, str]
+) -> Iterator[Evidence]:
+    """Of a code, drug or finding that recurs, the first occurrence in the cohort's period."""
     types = ["HAS_CODE", "GIVEN", *(["HAS_FINDING"] if settings.abnormal_values else [])]
     for some in batches(sorted(terms), _TERMS_A_READ):
         notes = graph.each("cohorts.mentions", terms=some, statuses=qualifying_statuses(settings))
@@ -37,13 +40,17 @@ def read_evidence(graph: Graph, terms: Collection[str], settings: CohortSettings
             for term, status, start, end, first, last in mentions:
                 sentence = note[first:last]
                 yield Evidence(patient, term, source, status, time, sentence, start - first, end - first)
-        for patient, term, kind, stay, time, text, sense, value in graph.read(
+        for patient, term, kind, stay, times, text, sense, values in graph.read(
             "cohorts.facts", terms=some, types=types
         ):
-            detail = f"{value:g}" if value is not None else sense if kind == "HAS_CODE" else ""
             source = f"{_FACTS[kind]}, stay {stay}" if stay else _FACTS[kind]
-            line = f"{text} ({detail})" if detail and detail.casefold() != text else text
-            yield Evidence(patient, term, source, "present", time, line, 0, len(text))
+            for place, time in enumerate(times or [None]):
+                detail = f"{values[place]:g}" if values else sense if kind == "HAS_CODE" else ""
+                line = f"{text} ({detail})" if detail and detail.casefold() != text else text
+                evidence = Evidence(patient, term, source, "present", time, line, 0, len(text))
+                if is_in_period(evidence, settings, time_zones):
+                    yield evidence
+                    break
 
 
 def is_in_period(evidence: Evidence, settings: CohortSettings, time_zones: Mapping[str, str]) -> bool:

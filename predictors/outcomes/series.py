@@ -13,6 +13,7 @@ from wardgraph.predictors.outcomes.scaling import normal_scores
 
 BINS = 13  # the first holds whatever came before the stay
 SUMMARIES = 12
+SUM = 9  # the place of the one summary that is in the variable's unit
 
 
 def bin_of(hour: np.ndarray, hours: np.ndarray | float) -> np.ndarray:

@@ -18,6 +18,8 @@ class OutcomeSettings(Settings):
     hours: float | None = Field(None, gt=0, le=8760)  # the prediction time, from the start of the stay
     at: Literal["discharge"] | None = None
     days: int = Field(30, ge=1, le=3650)  # from discharge, within which an admission is a readmission
+    from_age: float | None = Field(None, ge=0)  # younger patients are left out
+    variables: tuple[str, ...] | None = None  # the values that the model sees; all, if not given
     train_on: Sources = ()  # names of [[records]]; all but those in test_on, if none is given
     split: Literal["patient", "date", "source"] | None = None
     test_on: Sources = ()

@@ -2,12 +2,19 @@
 
 from collections.abc import Sequence
 
-import lightgbm
 import numpy as np
 from scipy import sparse
 
+from wardgraph.graph.errors import WardgraphError
 from wardgraph.predictors.evaluation import log_loss
 from wardgraph.predictors.outcomes.inputs import Inputs
+
+try:
+    import lightgbm
+except OSError:
+    raise WardgraphError(
+        "LightGBM needs the OpenMP library. On macOS run `brew install libomp`; on Debian install libgomp1."
+    ) from None
 
 TREES = {
     "objective": "binary",

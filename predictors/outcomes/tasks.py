@@ -23,7 +23,7 @@ def definition(settings: OutcomeSettings) -> str:
     elif settings.label == "readmission":
         event = (
             f"A new hospital admission within {settings.days} days of discharge (one within "
-            f"{_TRANSFER_HOURS} hours is a transfer)"
+            f"{_TRANSFER_HOURS} hours, or on the same bare date, is a transfer)"
         )
     else:
         event = f"The label in {settings.label.name}"
@@ -34,12 +34,16 @@ def definition(settings: OutcomeSettings) -> str:
 def kind_predicted(settings: OutcomeSettings, source: Source) -> str:
     if settings.label == "readmission":
         return "hospital"
-    preferred = "icu" if settings.hours else "hospital"
-    return preferred if preferred in source.kinds else source.kinds[0]
+    order = ["icu", "hospital"] if settings.hours else ["hospital", "icu"]
+    return next((kind for kind in [*order, "emergency"] if kind in source.kinds), source.kinds[0])
 
 
 def prediction_time(settings: OutcomeSettings, stay: Stay, source: Source, now: int | None) -> int | str:
     """`now` is on the calendar clock. Without it, the stay is taken to have reached every time."""
+    if not stay.has_start:
+        return "has no start"
+    if settings.from_age and stay.age is not None and stay.age < settings.from_age:
+        return f"is of a patient under {settings.from_age:g}"
     if not settings.hours:
         if stay.end is None or (now is not None and stay.end > now):
             return NOT_YET if stay.dated or stay.is_open else "has no time of discharge"
@@ -79,20 +83,27 @@ class Labeller:
         return "has no recorded outcome" if label is None else label
 
     def _readmitted(self, stay: Stay) -> bool | str:
-        if not stay.dated or stay.end is None:
+        if not (stay.dated and stay.has_start) or stay.end is None:
             return "has no dates"
         if stay.died:
             return "died in hospital"
-        gaps = [
-            other.start - stay.end
-            for other in self._admissions[stay.patient]
+        admissions = self._admissions[stay.patient]
+        gaps = {
+            other: other.start - stay.end
+            for other in admissions
             if (other.start, other.key) > (stay.start, stay.key)
-        ]
-        if stay.transferred or any(gap <= _TRANSFER_HOURS * HOUR for gap in gaps):
+        }
+        # Between bare dates, the next day begins a second after the last one ends.
+        if stay.transferred or any(
+            gap <= (0 if stay.whole_days or other.whole_days else _TRANSFER_HOURS * HOUR)
+            for other, gap in gaps.items()
+        ):
             return "ended in a transfer"
         window = self._settings.days * DAY
-        if any(gap <= window for gap in gaps):
+        if any(gap <= window for gap in gaps.values()):
             return True
+        if any(not other.has_start and (other.end is None or other.end > stay.end) for other in admissions):
+            return "may be followed by a stay that has no start"
         if stay.end + window > self._followed_until[stay.namespace]:
             return f"has under {self._settings.days} days of follow-up"
         return False

@@ -5,7 +5,8 @@ from knowledge.builders import obo, primekg, umls
 from merged_sources import concepts_from_files
 
 from wardgraph.graph.errors import InputError
-from wardgraph.ingest.knowledge import rrf, tables
+from wardgraph.ingest import ledger
+from wardgraph.ingest.knowledge import rrf
 
 ATTACK, DISEASE, ASPIRIN, PAIN, MOUSE, GONE = (f"C000000{number}" for number in range(1, 7))
 
@@ -74,7 +75,7 @@ def short(edges):
 
 def test_relations_are_folded_and_point_the_right_way(knowledge, tmp_path, monkeypatch):
     monkeypatch.setattr(rrf, "BLOCK_BYTES", 1024)
-    monkeypatch.setattr(tables, "ROWS_A_PART", 3)
+    monkeypatch.setattr(ledger, "_ROWS_A_PART", 3)
     knowledge.sync(umls(tmp_path, TABLES))
     assert short(knowledge.edges()) == [
         (ATTACK, "CAUSES", PAIN),

@@ -1,26 +1,35 @@
 """One module for each record format.
 
-Its `inputs(source)` maps the format's files onto the record contract.
+Its `inputs(source, paths)` maps the format's files onto the record contract.
 """
 
 from importlib import import_module
+from pathlib import Path
 
 from wardgraph.graph.errors import InputError
+from wardgraph.ingest.files import files_under
 from wardgraph.ingest.records.contract import Input
 from wardgraph.ingest.records.settings import RecordsSource
 
+_NO_RECORDS = {"license", "readme", "sha256sums", "changelog", "index", "wardgraph", "thumbs", "desktop"}
 
-def inputs_of(source: RecordsSource) -> list[Input]:
-    for path in (source.path, source.outcomes):
-        if path and not path.exists():
+
+def inputs_of(source: RecordsSource) -> tuple[list[Input], list[Path]]:
+    """Also returns the files that are not read."""
+    for path in source.places:
+        if not path.exists():
             raise InputError(
                 f"{path} does not exist. Correct the path of the records '{source.name}' in the project file."
             )
     module = import_module(f"{__name__}.{'mimic' if source.format.startswith('mimic') else source.format}")
-    inputs: list[Input] = [entry for entry in module.inputs(source) if entry.paths]
+    paths = list(
+        dict.fromkeys(files_under(source.path) + (files_under(source.notes) if source.notes else []))
+    )
+    inputs: list[Input] = [entry for entry in module.inputs(source, paths) if entry.paths]
     if not inputs:
         raise InputError(
             f"{source.path} holds no files of the format {source.format}. "
             f"Check `path` and `format` of the records '{source.name}'."
         )
-    return inputs
+    read = {path for entry in inputs for path in entry.paths}
+    return inputs, [path for path in paths if path not in read and path.stem.lower() not in _NO_RECORDS]

@@ -4,8 +4,11 @@ Its text is phrases from pick lists; those entered together become one note. Col
 (`activeupondischarge`, the APACHE results, care plans) are not read.
 """
 
+from dataclasses import replace
+from pathlib import Path
+
 from wardgraph.ingest.files import Table
-from wardgraph.ingest.records.contract import Input, named_inputs, select, union, unpivot
+from wardgraph.ingest.records.contract import Input, named_inputs, require_table, select, union, unpivot
 from wardgraph.ingest.records.settings import RecordsSource
 
 STAY = "patientunitstayid"
@@ -39,7 +42,7 @@ _CHARTED = {
 _GCS_PARTS = {"Eyes": "gcs_eye", "Motor": "gcs_motor", "Verbal": "gcs_verbal"}
 
 
-def inputs(source: RecordsSource) -> list[Input]:
+def inputs(source: RecordsSource, paths: list[Path]) -> list[Input]:
     tables = {
         "patient": (_patient, "uniquepid patienthealthsystemstayid hospitaladmitoffset unitdischargeoffset"),
         "diagnosis": (_diagnosis, "diagnosisoffset diagnosisstring"),
@@ -65,7 +68,12 @@ def inputs(source: RecordsSource) -> list[Input]:
         name: Input(rows, [STAY, *header.split()], offsets="minutes")
         for name, (rows, header) in tables.items()
     }
-    return named_inputs(source.path, entries, required="patient")
+    entries["nursecharting"] = replace(
+        entries["nursecharting"], variable=lambda table: table["nursingchartcelltypevalname"]
+    )
+    found = named_inputs(paths, entries)
+    require_table(found, source.path, "patient")
+    return found
 
 
 def _patient(table: Table) -> dict[str, str]:
@@ -213,6 +221,7 @@ def _examination(table: Table) -> dict[str, str]:
 
 
 def _lab(table: Table) -> dict[str, str]:
+    number, text = table["labresult"], table["labresulttext"]
     rows = select(
         table,
         id=f"'lab/' || {table['labid']}",
@@ -220,7 +229,7 @@ def _lab(table: Table) -> dict[str, str]:
         time=table["labresultoffset"],
         known_at=table["labresultrevisedoffset"],
         variable=table["labname"],
-        value=table["labresult"],
+        value=f"CASE WHEN {number} IS NULL OR {text}[1] IN ('<', '>') THEN {text} ELSE {number} END",
         # FiO2 and temperature come in either of their units under one label.
         unit=f"CASE WHEN {table['labname']} NOT IN ('FiO2', 'Temperature') "
         f"THEN {table['labmeasurenamesystem']} END",

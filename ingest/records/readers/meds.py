@@ -5,21 +5,34 @@ MEDS fixes only the codes of birth and death. The others are read as its MIMIC-I
 """
 
 from functools import partial
+from pathlib import Path
 
 from wardgraph.ingest.files import Table
 from wardgraph.ingest.ledger import literal
-from wardgraph.ingest.records.contract import Input, files_under, select, union
+from wardgraph.ingest.records.contract import Input, select, union
 from wardgraph.ingest.records.readers import mimic_items
-from wardgraph.ingest.records.readers.mimic import TRANSFER
+from wardgraph.ingest.records.readers.mimic import CLINIC_UNITS, TRANSFER
 from wardgraph.ingest.records.settings import RecordsSource
 
 _HEADER = ("subject_id", "time", "code")
+_CLINIC = r"(Blood Pressure|Weight|Height|BMI|eGFR)( [^/]*| \(kg/m2\))?"
 
 
-def inputs(source: RecordsSource) -> list[Input]:
+def inputs(source: RecordsSource, paths: list[Path]) -> list[Input]:
     folder = source.path / "data" if (source.path / "data").is_dir() else source.path
-    shards = [path for path in files_under(folder) if path.suffix.lower() == ".parquet"]
-    return [Input(partial(_rows, source), _HEADER, [path]) for path in shards]
+    shards = [path for path in paths if path.suffix.lower() == ".parquet" and path.is_relative_to(folder)]
+    synonyms = mimic_items.lab_codes() | CLINIC_UNITS
+    return [
+        Input(partial(_rows, source), _HEADER, [path], role="events", variable=_family, synonyms=synonyms)
+        for path in shards
+    ]
+
+
+def _family(table: Table) -> str:
+    """A code up to its item. A discharge or a death is read as part of its stay."""
+    code = table.exact("code")
+    family = rf"regexp_extract({code}, '^((LAB|ICU_CHART|VITAL)//(RESULT//)?\d+|[^/]*)', 1)"
+    return f"CASE WHEN NOT regexp_matches({code}, '^(HOSPITAL_DISCHARGE|ICU_DISCHARGE|ED_OUT|MEDS_DEATH)') THEN {family} END"
 
 
 def _rows(source: RecordsSource, table: Table) -> dict[str, str]:
@@ -28,16 +41,31 @@ def _rows(source: RecordsSource, table: Table) -> dict[str, str]:
     first, second, third, fourth = (
         f"nullif(split_part({code}, '//', {place}), '')" for place in (1, 2, 3, 4)
     )
-    hospital, icu, number = table["hadm_id"], table["icustay_id"], table["numeric_value"]
-    personal = f"({code} = 'MEDS_BIRTH' OR {first} IN ('GENDER', 'SEX'))"
-    measured = mimic_items.measurement(second, number, table["text_value"], f"nullif({third}, 'UNK')")
-    measured["label"] = f"concat_ws(' ', {code}, {number})"  # MEDS has no row ids, and times repeat
-    measured["variable"] = (
-        f"CASE WHEN {first} IN ('LAB', 'VITAL') THEN {measured['variable']} ELSE {code} END"
+    hospital, icu, number, text = (
+        table[name] for name in ("hadm_id", "icustay_id", "numeric_value", "text_value")
     )
+    personal = f"({code} = 'MEDS_BIRTH' OR {first} IN ('GENDER', 'SEX'))"
+    # Newer conversions write LAB//RESULT//item//unit, beside LAB//SPECIMEN_COLLECTED for the same test.
+    item, unit = (
+        f"(CASE {second} WHEN 'RESULT' THEN {later} ELSE {own} END)"
+        for own, later in ((second, third), (third, fourth))
+    )
+    is_measured = f"{first} IN ('LAB', 'VITAL', 'ICU_CHART', 'LOINC') AND {second} <> 'SPECIMEN_COLLECTED'"
+    is_lab = rf"regexp_full_match({item}, '5\d{{4}}|.*\D.*')"
     renamed = f"list_contains([{', '.join(map(literal, source.variables))}]::TEXT[], {code})"
-    named = rf"NOT regexp_full_match({second}, '\d+') OR {mimic_items.wanted(second, source.variables)}"
+    result = f"CASE WHEN {is_lab} IS NOT FALSE OR {renamed} THEN {mimic_items.lab_result(number, text)} ELSE {number} END"
+    measured = mimic_items.measurement(item, result, text, f"nullif({unit}, 'UNK')", source.variables)
+    measured["label"] = (
+        f"concat_ws(' ', {code}, coalesce({number}, {text}))"  # MEDS has no row ids, and times repeat
+    )
+    measured["variable"] = (
+        f"CASE WHEN {is_measured} AND NOT {renamed} THEN {measured['variable']} ELSE {code} END"
+    )
     owner = {"patient_id": subject, "stay_id": hospital, "time": time}
+    coded = {
+        "system": f"CASE WHEN {fourth} IS NULL THEN {second} ELSE {second} || {third} END",
+        "code": f"coalesce({fourth}, {third})",
+    }
     return {
         "patients": select(
             table,
@@ -47,22 +75,30 @@ def _rows(source: RecordsSource, table: Table) -> dict[str, str]:
             sex=f"min({second}) OVER (PARTITION BY {subject})",
         ),
         "stays": union(
-            _stays(table, "HOSPITAL", hospital, "NULL::TEXT"), _stays(table, "ICU", icu, hospital)
+            _stays(table, "hospital", hospital, "NULL::TEXT"),
+            _stays(table, "icu", icu, hospital),
+            _stays(table, "emergency", f"'ed' || {hospital}", "NULL::TEXT"),
         ),
         "observations": select(
             table,
-            f"({first} IN ('LAB', 'VITAL') AND ({named})) OR {renamed}",
+            f"({is_measured} AND ({is_lab} OR {mimic_items.wanted(item, source.variables)})) OR {renamed} "
+            f"OR regexp_full_match({code}, '{_CLINIC}')",
+            by_time="'1'",
             stay_id=f"coalesce({icu}, {hospital})",
             patient_id=f"CASE WHEN {icu} IS NULL THEN {subject} END",
             time=time,
             **measured,
         ),
-        "codes": select(
-            table,
-            f"{first} = 'DIAGNOSIS'",
-            **owner,
-            system=f"CASE WHEN {fourth} IS NULL THEN {second} ELSE {second} || {third} END",
-            code=f"coalesce({fourth}, {third})",
+        "codes": union(
+            select(table, f"{first} = 'DIAGNOSIS'", **owner, **coded),
+            select(
+                table,
+                f"{first} = 'PROCEDURE' AND {second} NOT IN ('START', 'END')",
+                **owner,
+                **coded,
+                is_procedure="'1'",
+                billed=f"CASE WHEN {second} = 'ICD' AND {hospital} IS NOT NULL THEN '1' END",
+            ),
         ),
         "medications": select(
             table,
@@ -70,17 +106,23 @@ def _rows(source: RecordsSource, table: Table) -> dict[str, str]:
             f"'Administered') = 'Administered') AND 'UNK' NOT IN ({second}, coalesce({third}, ''))",
             **owner,
             drug=f"CASE {second} WHEN 'START' THEN {third} ELSE {second} END",
+            route=table["route"],
         ),
         "notes": select(table, f"{first} = 'NOTE'", **owner, type=second, text=table.exact("text_value")),
     }
 
 
-def _stays(table: Table, place: str, stay_id: str, part_of: str) -> str:
+def _stays(table: Table, kind: str, stay_id: str, part_of: str) -> str:
     """Pairs each admission with the next discharge.
 
     MEDS_DEATH also marks deaths at home, so it counts only within a stay.
     """
     subject, time, code = (table.exact(name) for name in _HEADER)
+    entering, leaving = (
+        ("ED_REGISTRATION", "ED_OUT")
+        if kind == "emergency"
+        else (f"{kind.upper()}_ADMISSION", f"{kind.upper()}_DISCHARGE")
+    )
 
     def events(name: str) -> str:
         return select(
@@ -100,17 +142,17 @@ def _stays(table: Table, place: str, stay_id: str, part_of: str) -> str:
     )
     outcome = (
         f", ({died})::TEXT AS died, regexp_matches(leaving.code, {TRANSFER})::TEXT AS transferred"
-        if place == "HOSPITAL"
+        if kind == "hospital"
         else ""
     )
     return f"""
         WITH deaths AS ({events("MEDS_DEATH")})
         SELECT entry._file, entry._row, entry.subject AS patient_id, entry.moment AS "time",
             leaving.moment AS "end",
-            coalesce(nullif(entry.stay, ''), concat_ws('/', lower('{place}'), entry.subject, entry.moment)) AS
+            coalesce(nullif(entry.stay, ''), concat_ws('/', '{kind}', entry.subject, entry.moment)) AS
                 stay_id,
-            entry.part_of, lower('{place}') AS kind {outcome}
-        FROM ({events(f"{place}_ADMISSION")}) entry ASOF LEFT JOIN ({events(f"{place}_DISCHARGE")}) leaving
+            entry.part_of, '{kind}' AS kind {outcome}
+        FROM ({events(entering)}) entry ASOF LEFT JOIN ({events(leaving)}) leaving
             ON entry.subject = leaving.subject AND entry.stay = leaving.stay
                 AND entry.moment <= leaving.moment
     """

@@ -1,36 +1,58 @@
 """MIMIC-III, and MIMIC-IV with MIMIC-IV-Note. The two differ in a few column names, which `either` covers."""
 
 from functools import partial
+from pathlib import Path
 
+from wardgraph.graph.progress import log
 from wardgraph.ingest.files import Table
-from wardgraph.ingest.records.contract import Input, named_inputs, select
+from wardgraph.ingest.records.contract import Input, named_inputs, require_table, select, union
 from wardgraph.ingest.records.readers import mimic_items
 from wardgraph.ingest.records.settings import RecordsSource
+from wardgraph.ingest.records.variables import reading
 
 TRANSFER = "'ACUTE HOSPITAL|SHORT TERM HOSP|CHLDRN H|FEDERAL HC'"
+CLINIC_UNITS = {"Weight": "Weight (lb)", "Height": "Height (in)"}  # of the outpatient record
 
 
-def inputs(source: RecordsSource) -> list[Input]:
+def inputs(source: RecordsSource, paths: list[Path]) -> list[Input]:
     def wanted(table: Table) -> str:
         return mimic_items.wanted(table.exact("itemid"), source.variables)
 
     events = ["subject_id", "itemid", "charttime", "valuenum"]
     third = source.format == "mimic3"
+    codes = ["subject_id", "hadm_id", "icd9_code" if third else "icd_code"]
     tables = {
         "patients": Input(_patients, ["subject_id", "gender", "dob" if third else "anchor_age"]),
         "admissions": Input(
             _admissions, ["subject_id", "hadm_id", "admittime", "dischtime", "hospital_expire_flag"]
         ),
         "icustays": Input(_icu_stays, ["subject_id", "hadm_id", "intime", "outtime"]),
-        "chartevents": Input(partial(_events, "chart"), events, where=wanted),
-        "labevents": Input(partial(_events, "lab"), events, where=wanted),
-        "diagnoses_icd": Input(_diagnoses, ["subject_id", "hadm_id", "icd9_code" if third else "icd_code"]),
+        "chartevents": Input(
+            partial(_charted, source), events, where=wanted, variable=lambda table: table["itemid"]
+        ),
+        "labevents": Input(partial(_labs, source), events, synonyms=mimic_items.lab_codes()),
+        "d_labitems": Input(_lab_names, ["itemid", "label", "fluid"]),
+        "omr": Input(
+            _clinic, ["subject_id", "chartdate", "result_name", "result_value"], synonyms=CLINIC_UNITS
+        ),
+        "diagnoses_icd": Input(_diagnoses, codes),
+        "procedures_icd": Input(_procedures, codes),
         "d_icd_diagnoses": Input(_titles, ["long_title"]),
+        "d_icd_procedures": Input(partial(_titles, is_procedure="'1'"), ["long_title"]),
         "prescriptions": Input(_prescriptions, ["subject_id", "hadm_id", "drug"]),
     }
-    for name in ["noteevents"] if third else ["discharge", "radiology"]:
+    notes = ["noteevents"] if third else ["discharge", "radiology"]
+    for name in notes:
         tables[name] = Input(partial(_notes, name), ["subject_id", "hadm_id", "charttime", "text"])
-    return named_inputs(source.path, tables, required="admissions")
+    found = named_inputs(paths, tables)
+    require_table(found, source.path, "admissions", *notes)
+    if source.notes:
+        require_table(found, source.notes, *notes)
+    elif not third and not any(entry.role in notes for entry in found):
+        log.warning(
+            "%s has no notes. MIMIC-IV-Note is a separate download: name its folder as `notes`", source.name
+        )
+    return found
 
 
 def either(table: Table, *names: str) -> str:
@@ -62,7 +84,17 @@ def _admissions(table: Table) -> dict[str, str]:
         died=table["hospital_expire_flag"],
         transferred=f"regexp_matches({table['discharge_location']}, {TRANSFER})::TEXT",
     )
-    return {"stays": rows}
+    came, left = table["edregtime"], table["edouttime"]
+    visits = select(
+        table,
+        f"{came} IS NOT NULL",
+        stay_id=f"'ed' || {table['hadm_id']}",
+        patient_id=table["subject_id"],
+        kind="'emergency'",
+        time=came,
+        end=f"greatest({came}, coalesce({left}, {table['admittime']}))",
+    )
+    return {"stays": union(rows, visits)}
 
 
 def _icu_stays(table: Table) -> dict[str, str]:
@@ -79,18 +111,65 @@ def _icu_stays(table: Table) -> dict[str, str]:
     }
 
 
-def _events(prefix: str, table: Table) -> dict[str, str]:
+def _events(prefix: str, source: RecordsSource, table: Table, value: str, where: str = "true") -> str:
     icu_stay = either(table, "icustay_id", "stay_id")
-    rows = select(
+    return select(
         table,
-        f"coalesce({table['error']}, '0') IN ('0', '0.0')",
+        f"coalesce({table['error']}, '0') IN ('0', '0.0') AND {where}",
         id=f"'{prefix}/' || {either(table, 'row_id', 'labevent_id')}",
         stay_id=f"coalesce({icu_stay}, {table['hadm_id']})",
         # With a patient, a value is placed in the ICU stay that was going on at its time.
         patient_id=f"CASE WHEN {icu_stay} IS NULL THEN {table['subject_id']} END",
+        by_time="'1'",
         time=table["charttime"],
         known_at=table["storetime"],
-        **mimic_items.measurement(table["itemid"], table["valuenum"], table["value"], table["valueuom"]),
+        **mimic_items.measurement(
+            table["itemid"], value, table["value"], table["valueuom"], source.variables
+        ),
+    )
+
+
+def _charted(source: RecordsSource, table: Table) -> dict[str, str]:
+    item, number = table.exact("itemid"), table["valuenum"]
+    if source.format == "mimic4":
+        return {"observations": _events("chart", source, table, number)}
+    is_part = f"{item} IN ('{mimic_items.POUNDS}', '{mimic_items.OUNCES}')"
+    ounces = f"""max(try_cast({number} AS DOUBLE)) FILTER ({item} = '{mimic_items.OUNCES}')
+        OVER (PARTITION BY {table["subject_id"]}, {table["charttime"]})"""
+    pounds = f"(try_cast({number} AS DOUBLE) + coalesce({ounces}, 0) / 16)::TEXT"
+    weights = (
+        f"FROM ({_events('chart', source, table, pounds, is_part)}) WHERE label = '{mimic_items.POUNDS}'"
+    )
+    return {"observations": union(_events("chart", source, table, number, f"NOT {is_part}"), weights)}
+
+
+def _labs(source: RecordsSource, table: Table) -> dict[str, str]:
+    result = mimic_items.lab_result(table["valuenum"], table["value"], table["comments"])
+    return {"observations": _events("lab", source, table, result)}
+
+
+def _lab_names(table: Table) -> dict[str, str]:
+    """Names for the variables that are known only by a code. Several items may share one."""
+    codes = {
+        item: loinc for item, loinc in mimic_items.lab_codes().items() if reading(loinc, None).least is None
+    }
+    item = f"'item_' || {table['itemid']}"
+    code = f"coalesce('LOINC:' || map({list(codes)}, {list(codes.values())})[{item}], 'ITEM:' || {table['itemid']})"
+    name = f"{table['label']} || ' (' || lower({table['fluid']}) || ')'"
+    rows = select(table, code=code, description=name, item=table["itemid"])
+    first = "arg_min(description, item) OVER (PARTITION BY code)"
+    return {"titles": f"SELECT _file, _row, code, {first} AS description FROM ({rows})"}
+
+
+def _clinic(table: Table) -> dict[str, str]:
+    name = table["result_name"]
+    rows = select(
+        table,
+        patient_id=table["subject_id"],
+        time=table["chartdate"],
+        label=f"concat_ws(' ', {name}, {table['seq_num']})",
+        variable=name,
+        value=table["result_value"],
     )
     return {"observations": rows}
 
@@ -108,14 +187,32 @@ def _diagnoses(table: Table) -> dict[str, str]:
     return {"codes": select(table, f"{code['code']} IS NOT NULL", stay_id=table["hadm_id"], **code)}
 
 
-def _titles(table: Table) -> dict[str, str]:
-    return {"titles": select(table, description=table["long_title"], **_code(table))}
+def _procedures(table: Table) -> dict[str, str]:
+    cells = {"stay_id": table["hadm_id"], "time": table["chartdate"], **_code(table)}
+    return {"codes": select(table, f"{cells['code']} IS NOT NULL", is_procedure="'1'", billed="'1'", **cells)}
+
+
+def _titles(table: Table, **more: str) -> dict[str, str]:
+    return {"titles": select(table, description=table["long_title"], **_code(table), **more)}
 
 
 def _prescriptions(table: Table) -> dict[str, str]:
     # MIMIC-III writes midnight for what is only a date.
-    time = f"coalesce({table['starttime']}, left({table['startdate']}, 10))"
-    return {"medications": select(table, stay_id=table["hadm_id"], time=time, drug=table["drug"])}
+    start, end = (
+        f"coalesce({table[time]}, left({table[day]}, 10))"
+        for time, day in (("starttime", "startdate"), ("stoptime", "enddate"))
+    )
+    rows = select(
+        table,
+        stay_id=table["hadm_id"],
+        time=start,
+        end=end,
+        drug=table["drug"],
+        code=f"'NDC:' || nullif({table['ndc']}, '0')",
+        dose=f"{table['dose_val_rx']} || coalesce(' ' || {table['dose_unit_rx']}, '')",
+        route=table["route"],
+    )
+    return {"medications": rows}
 
 
 def _notes(name: str, table: Table) -> dict[str, str]:

@@ -1,9 +1,15 @@
-"""MIMIC's item ids for the 17 variables of the MIMIC-III benchmark (Harutyunyan and colleagues, 2019).
+"""MIMIC's item ids: every lab, and the charted ones among the 17 variables of the MIMIC-III benchmark
+(Harutyunyan and colleagues, 2019).
 
-The benchmark's urine and body-fluid items (51478, 51094, 51491, 50831) are left out, since they would pass
-for blood values. CareVue's set FiO2 (190) is added.
+The benchmark's urine and body-fluid items (51478, 51094, 51491, 50831) keep their own LOINC codes, since they
+would pass for blood values. CareVue's set FiO2 (190) is added.
 """
 
+import csv
+from functools import cache
+from importlib.resources import files
+
+POUNDS, OUNCES = "3581", "3582"  # two parts of one newborn's weight
 _ITEMS = {
     ("capillary_refill", None): "115 3348 8377 223951 224308",
     ("diastolic_bp", None): "8368 8440 8441 8502 8503 8504 8506 8507 8555 220051 220180 224643 225310",
@@ -24,22 +30,39 @@ _ITEMS = {
     ("temperature", None): "676 677 3655 223762 678 679 3654 223761",
     ("weight", "kg"): "763 3580 3693 224639 226512",
     ("weight", "lb"): "3581 226531",
-    ("weight", "oz"): "3582",
     ("ph", None): "780 860 1126 1673 3839 4202 4753 50820 220274 223830",
 }
 
 
+@cache
+def lab_codes() -> dict[str, str]:
+    """LOINC codes by the variable that `measurement` gives, from MIT-LCP's mapping."""
+    rows = csv.DictReader(
+        files(__package__).joinpath("mimic_labs.csv").read_text(encoding="utf-8").splitlines()
+    )
+    return {f"item_{row['item']}": row["loinc"] for row in rows}
+
+
 def wanted(item: str, renames: dict[str, str]) -> str:
-    """`renames` adds the user's own items by id, such as 50912 = "creatinine"."""
-    ids = [*" ".join(_ITEMS.values()).split(), *filter(str.isdecimal, renames)]
+    """Of charted items. `renames` adds the user's own by id, such as 220615 = "creatinine"."""
+    ids = [*" ".join(_ITEMS.values()).split(), OUNCES, *filter(str.isdecimal, renames)]
     return f"{item} IN {tuple(ids)}"
 
 
-def measurement(item: str, number: str, text: str, unit: str) -> dict[str, str]:
-    """The contract's cells for a charted value.
+def lab_result(number: str, text: str, comment: str = "NULL") -> str:
+    """MIMIC-IV hides much of `value` as ___, and gives such results as `<0.01` or `NEG` in the comment."""
+    remark = rf"""coalesce(nullif(regexp_extract({comment}, '^([<>]=? ?[\d.]*\d)\*?\.(\s|$)', 1), ''),
+        regexp_replace({comment}, ' ?\*?\.$', ''))"""
+    words = f"coalesce(nullif({text}, '___'), nullif({remark}, '___'))"
+    return (
+        f"CASE WHEN {number} IS NULL THEN {words} WHEN {text}[1] IN ('<', '>') THEN {text} ELSE {number} END"
+    )
 
-    An item of the user's keeps its id, for `variables` to rename.
-    """
+
+def measurement(item: str, number: str, text: str, unit: str, renames: dict[str, str]) -> dict[str, str]:
+    """The contract's cells for a value. An item of the user's keeps its id, for `variables` to rename."""
+    named = ", ".join(map(repr, filter(str.isdecimal, renames))) or "NULL"
+    other = f"CASE WHEN {item} IN ({named}) OR try_cast({item} AS INT) IS NULL THEN {item} ELSE 'item_' || {item} END"
 
     def by_item(position: int, default: str) -> str:
         cases = [
@@ -59,4 +82,4 @@ def measurement(item: str, number: str, text: str, unit: str) -> dict[str, str]:
         f"CASE WHEN {item} IN {tuple(_ITEMS['capillary_refill', None].split())} THEN {refill} "
         f"ELSE {number} END"
     )
-    return {"label": item, "variable": by_item(0, item), "value": value, "unit": by_item(1, unit)}
+    return {"label": item, "variable": by_item(0, other), "value": value, "unit": by_item(1, unit)}

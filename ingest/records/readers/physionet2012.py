@@ -9,20 +9,18 @@ from pathlib import Path
 from wardgraph.graph.errors import InputError
 from wardgraph.ingest.files import Table
 from wardgraph.ingest.ledger import Database
-from wardgraph.ingest.records.contract import Input, files_under, select
+from wardgraph.ingest.records.contract import Input, select
 from wardgraph.ingest.records.settings import RecordsSource
 
 _RECORD = re.compile(r"(.*/)?\d+\.txt", re.IGNORECASE)
 _OUTCOMES = ("RecordID", "In-hospital_death")
 
 
-def inputs(source: RecordsSource) -> list[Input]:
-    paths = [
-        path for path in files_under(source.path) if source.path.is_file() or _RECORD.fullmatch(path.name)
-    ]
-    found = [Input(_rows, paths=paths, load=_load, offsets="minutes")]
-    if paths and source.outcomes:
-        found.append(Input(_outcomes, _OUTCOMES, [source.outcomes]))
+def inputs(source: RecordsSource, paths: list[Path]) -> list[Input]:
+    records = [path for path in paths if source.path.is_file() or _RECORD.fullmatch(path.name)]
+    found = [Input(_rows, paths=records, load=_load, offsets="minutes", role="records")]
+    if records and source.outcomes:
+        found.append(Input(_outcomes, _OUTCOMES, [source.outcomes], role="outcomes"))
     return found
 
 

@@ -4,24 +4,23 @@ import re
 from functools import partial
 from pathlib import Path
 
-from wardgraph.graph.connection import batches
 from wardgraph.graph.errors import InputError
-from wardgraph.graph.progress import log
-from wardgraph.ingest.files import Table, squash
-from wardgraph.ingest.ledger import Database
-from wardgraph.ingest.records.contract import Input, files_under, select, table_name, unpivot
+from wardgraph.ingest.files import Table, has_header, table_name
+from wardgraph.ingest.records.contract import Input, select, unpivot
+from wardgraph.ingest.records.readers.text_files import PATIENT, text_input
 from wardgraph.ingest.records.settings import RecordsSource
-from wardgraph.ingest.records.staging import MAX_NOTE_CHARACTERS
 from wardgraph.ingest.records.values import present
 
 _ANY_ROW = ("known_at", "updated_at", "deleted")
+_EVENT = ("patient_id", "stay_id", "time")
 COLUMNS = {
     "patients": ("patient_id", "birth_date", "sex"),
     "stays": ("stay_id", "patient_id", "start", "end", "age", "died", "part_of", "kind", "transferred"),
-    "notes": ("note_id", "patient_id", "stay_id", "time", "type", "text"),
-    "observations": ("observation_id", "stay_id", "patient_id", "time", "variable", "value", "unit"),
-    "codes": ("code_id", "patient_id", "stay_id", "time", "system", "code", "description"),
-    "medications": ("medication_id", "stay_id", "patient_id", "time", "drug"),
+    "notes": ("note_id", *_EVENT, "type", "text", "line"),
+    "observations": ("observation_id", *_EVENT, "variable", "value", "unit", "code"),
+    "codes": ("code_id", *_EVENT, "system", "code", "description"),
+    "procedures": ("procedure_id", *_EVENT, "system", "code", "description"),
+    "medications": ("medication_id", *_EVENT, "drug", "end", "dose", "route", "system", "code"),
 }
 _REQUIRED = {
     "patients": ("patient_id",),
@@ -29,37 +28,42 @@ _REQUIRED = {
     "notes": ("text",),
     "observations": ("time",),
     "codes": ("code",),
+    "procedures": ("code",),
     "medications": ("drug",),
 }
 _OTHER_NAMES = {
     "sex": ("gender",),
     "birth_date": ("date_of_birth", "dob"),
     "time": ("datetime", "timestamp", "date"),
+    "end": ("stop",),
+    "kind": ("encounter_class",),
+    "line": ("line_number", "line_no"),
+    "variable": ("test", "test_name", "component", "analyte", "parameter"),
+    "value": ("result", "result_value"),
+    "unit": ("units",),
+    "observations.code": ("loinc", "loinc_code"),
+    "notes.type": ("note_type",),
+    "medications.time": ("start",),
 }
+_NAMED = re.compile(rf"({'|'.join(COLUMNS)})([_. -]?\d.*)?")
 
 
-def inputs(source: RecordsSource) -> list[Input]:
+def inputs(source: RecordsSource, paths: list[Path]) -> list[Input]:
     _check_mapping(source)
-    paths = files_under(source.path)
     found, notes = [], []
     for kind, columns in COLUMNS.items():
         header = [name for column in columns for name in _candidates(source, kind, column)]
         for path in _paths(source, kind, paths):
-            if path.suffix.lower() == ".txt" and kind == "notes":
+            is_text = path.suffix.lower() == ".txt" and not (
+                _NAMED.fullmatch(path.stem.lower()) and path.parent == source.path
+            )
+            if not is_text or (source.files and kind != "notes") or has_header(path, header, source.encoding):
+                found.append(Input(partial(_rows, source, kind), header, [path], role=kind))
+            elif kind == "notes":
                 notes.append(path)
-            else:
-                found.append(Input(partial(_rows, source, kind), header, [path]))
     if not found and not notes and not source.files:
         notes = [path for path in paths if path.suffix.lower() == ".txt"]
-    if not source.files and (
-        unread := {path for path in paths if table_name(path)} - {entry.paths[0] for entry in found}
-    ):
-        log.info(
-            "%s: %d tables have other names and are not read; see `files` in docs/records.md",
-            source.name,
-            len(unread),
-        )
-    return [*found, Input(_text_rows, paths=notes, load=partial(_load_texts, source))]
+    return [*found, text_input(source, notes, _patterns(source, "notes"))]
 
 
 def _check_mapping(source: RecordsSource) -> None:
@@ -75,36 +79,39 @@ def _check_mapping(source: RecordsSource) -> None:
         )
 
 
+def _patterns(source: RecordsSource, kind: str) -> list[str]:
+    given = next((given for name, given in source.files.items() if name == kind), [])
+    return [given] if isinstance(given, str) else given
+
+
 def _paths(source: RecordsSource, kind: str, paths: list[Path]) -> list[Path]:
     """Without `files`: notes.csv, notes_2025-01.csv and anything in a folder named notes, at any depth."""
     if source.files:
-        patterns = next((given for name, given in source.files.items() if name == kind), [])
+        patterns = _patterns(source, kind)
         folder = source.path.parent if source.path.is_file() else source.path
-        matches = {
-            path
-            for pattern in ([patterns] if isinstance(patterns, str) else patterns)
-            for path in folder.glob(pattern)
-        }
+        matches = {path for pattern in patterns for path in folder.glob(pattern.replace(PATIENT, "*"))}
         if patterns and not matches:
             raise InputError(
-                f"No file in {source.path} matches {patterns}. "
+                f"No file in {source.path} matches {', '.join(patterns)}. "
                 f"Correct `files` of the records '{source.name}'."
             )
         return [path for path in paths if path in matches]
 
     def belongs(path: Path) -> bool:
-        name = table_name(path)
-        if named := re.fullmatch(rf"({'|'.join(COLUMNS)})([_. -]?\d.*)?", name or ""):
+        folders = {part.lower() for part in path.relative_to(source.path).parts[:-1]}
+        is_text = path.suffix.lower() == ".txt"
+        name = table_name(path) or (is_text and "notes" not in folders and path.stem.lower())
+        if named := _NAMED.fullmatch(name or ""):
             return named[1] == kind
-        in_folder = kind in (part.lower() for part in path.relative_to(source.path).parts[:-1])
-        return in_folder and bool(name or (kind == "notes" and path.suffix.lower() == ".txt"))
+        return kind in folders and bool(name or is_text)
 
     return [path for path in paths if belongs(path)]
 
 
 def _candidates(source: RecordsSource, kind: str, column: str) -> list[str]:
-    mapped = [source.columns[key] for key in (f"{kind}.{column}", column) if key in source.columns]
-    return [*mapped, column, *_OTHER_NAMES.get(column, ())]
+    keys = f"{kind}.{column}", column
+    mapped = [source.columns[key] for key in keys if key in source.columns]
+    return [*mapped, column, *(name for key in keys for name in _OTHER_NAMES.get(key, ()))]
 
 
 def _rows(source: RecordsSource, kind: str, table: Table) -> dict[str, str]:
@@ -112,6 +119,8 @@ def _rows(source: RecordsSource, kind: str, table: Table) -> dict[str, str]:
     for column in COLUMNS[kind] + _ANY_ROW:
         if name := next(filter(table.has, _candidates(source, kind, column)), None):
             theirs[column] = name
+    if kind == "observations" and {"code", "value"} <= theirs.keys():
+        theirs.setdefault("variable", theirs["code"])
     wide = kind == "observations" and not theirs.keys() & {"variable", "value"}
     required = [*_REQUIRED[kind], *(("variable", "value") if kind == "observations" and not wide else ())]
     if "stay_id" not in theirs:
@@ -121,60 +130,17 @@ def _rows(source: RecordsSource, kind: str, table: Table) -> dict[str, str]:
             f"{table.path} has no column {', '.join(missing)}. Add it, "
             "or name the file's own under `columns`."
         )
-    ours = (
-        {"start": "time", f"{kind[:-1]}_id": "id"} if kind not in ("patients", "stays") else {"start": "time"}
-    )
+    ours = {"start": "time"} | ({} if kind in ("patients", "stays") else {f"{kind[:-1]}_id": "id"})
     cells = {
         ours.get(column, column): table.exact(name) if column == "text" else table[name]
         for column, name in theirs.items()
+        if not (wide and column in ("unit", "code"))
     }
-    if kind == "observations" and {"patient_id", "stay_id"} <= cells.keys():
-        cells["patient_id"] = f"CASE WHEN {present(cells['stay_id'])} IS NULL THEN {cells['patient_id']} END"
-    used = set(map(squash, theirs.values()))
-    others = {f"c{index}": name for index, name in enumerate(table.names) if squash(name) not in used | {""}}
-    if wide and others:
-        return {kind: unpivot(table, others, **cells)}
-    if wide:
+    if kind == "procedures":
+        own_id = {"id": f"'procedure/' || {present(cells['id'])}"} if "id" in cells else {}
+        return {"codes": select(table, **cells | own_id, is_procedure="'1'")}
+    if wide and not table.unused():
         raise InputError(
             f"{table.path} has no values. Add the columns variable and value, or one for each variable."
         )
-    if others:
-        log.info("%s: columns not used: %s", source.name, ", ".join(others.values()))
-    return {kind: select(table, **cells)}
-
-
-def _load_texts(source: RecordsSource, db: Database, paths: dict[int, Path]) -> Table:
-    """The patient is the folder that a file is in or, directly under the notes folder, the file's name."""
-    import pyarrow as pa
-
-    db.execute("CREATE OR REPLACE TEMP TABLE raw (_file INTEGER, _row BIGINT, c0 TEXT, c1 TEXT, c2 TEXT)")
-    for batch in batches(paths.items(), 500):
-        rows = []
-        for number, path in batch:
-            place = path.relative_to(source.path) if source.path.is_dir() else Path(path.name)
-            patient = place.stem if place.parent.name.lower() in ("", "notes") else place.parent.name
-            try:
-                with path.open(encoding=source.encoding or "utf-8-sig", newline="") as file:
-                    text = file.read(MAX_NOTE_CHARACTERS + 1)
-            except UnicodeError:
-                raise InputError(
-                    f"{path} is not {source.encoding or 'UTF-8'} text. Set `encoding` for these records."
-                ) from None
-            rows.append(
-                {
-                    "_file": number,
-                    "_row": 1,
-                    "c0": place.with_suffix("").as_posix(),
-                    "c1": patient,
-                    "c2": text,
-                }
-            )
-        db.register("texts", pa.Table.from_pylist(rows))
-        db.execute("INSERT INTO raw FROM texts")
-    return Table(source.path, ["note_id", "patient_id", "text"], "raw")
-
-
-def _text_rows(table: Table) -> dict[str, str]:
-    return {
-        "notes": select(table, id=table["note_id"], patient_id=table["patient_id"], text=table.exact("text"))
-    }
+    return {kind: unpivot(table, table.unused(), **cells) if wide else select(table, **cells)}
