@@ -85,7 +85,7 @@ def restore(space: Workspace, source: Path) -> None:
 
 
 def put_in_place(space: Workspace) -> None:
-    """Moves what `restore` has prepared. Every command that writes calls it first, so a kill only delays it."""
+    """Moves what `restore` has prepared. Each command that writes calls it, so a kill only delays it."""
     folder, parts = space.folder, space.folder.restoring
     space.close()
     if (parts / "server").exists():

@@ -18,7 +18,8 @@ _CURIE = re.compile(r"[A-Za-z][\w.-]*:\S+")
 _SIGN = re.compile(r"(?<![A-Z])[<>]|[<>](?![A-Z])|[=≤≥]")  # but not the > of the variant 3243A>G
 _COMPARISON = re.compile(
     r"\b(?:(?:less|fewer|greater|more|higher|lower|older|younger|longer|shorter) than|at (?:least|most)|"
-    r"(?:over|under|above|below|between|exceeding) \d)|\d\S* (?:\w+ )?(?:or|and) (?:more|less|older|younger|over|under|above|below|higher|lower)",
+    r"(?:over|under|above|below|between|exceeding) \d)|"
+    r"\d\S* (?:\w+ )?(?:or|and) (?:more|less|older|younger|over|under|above|below|higher|lower)",
     re.IGNORECASE,
 )
 _CANDIDATES = 5
@@ -34,8 +35,8 @@ class ComparisonError(NoMatchError):
 
     def __init__(self, phrase: str) -> None:
         super().__init__(
-            f"{phrase!r} holds a comparison, and a phrase can only name a concept. Name the condition itself, "
-            "or compare the values of a Series in Cypher."
+            f"{phrase!r} holds a comparison, and a phrase can only name a concept. "
+            "Name the condition itself, or compare the values of a Series in Cypher."
         )
 
 

@@ -100,7 +100,7 @@ def _has_to_forget(space: Workspace, ledger: Ledger) -> bool:
 
 
 def _erase_traces(space: Workspace, ledger: Ledger) -> None:
-    """Deleted text stays readable in files until they are written anew. The last step records that it is done."""
+    """Deleted text stays readable in files until they are rewritten. Success is recorded last."""
     folder = space.folder
     is_filled = "knowledge_version" in read_meta(space.graph())
     if _has_to_forget(space, ledger):

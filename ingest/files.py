@@ -40,7 +40,7 @@ def squash(name: str) -> str:
 
 
 def table_name(path: Path) -> str | None:
-    """`notes` for Notes.CSV, notes.tsv.gz or notes.xlsx; None for a file that may be no table, such as .txt."""
+    """`notes` for Notes.CSV, notes.tsv.gz or notes.xlsx; None for what may be no table, such as .txt."""
     match = re.fullmatch(r"([^.~].*)\.((csv|tsv)(\.gz)?|parquet|xlsx|xls)", path.name.lower())
     return match[1] if match else None
 
@@ -183,7 +183,8 @@ def malformed_rows(db: Database) -> list[tuple[int, str, str]]:
         """)
     return db.execute(f"""
         FROM (SELECT line, reason, trim(content, {BLANKS}) AS content FROM unsplit)
-        WHERE trim(content, {literal(SEPARATORS + '" ')}) <> '' AND NOT regexp_full_match(content, '{_DECORATION}')
+        WHERE trim(content, {literal(SEPARATORS + '" ')}) <> ''
+            AND NOT regexp_full_match(content, '{_DECORATION}')
         ORDER BY line
     """).fetchall()
 
@@ -275,7 +276,7 @@ def _find_header(file: TextIO, path: Path, expected: Collection[str]) -> _Header
 
 def _copy_rows(file: TextIO, copy: Path, header: _Header) -> list[tuple[int, str, str]]:
     """Returns the rows that cannot be split, as `malformed_rows` does."""
-    unsplit, taken = [], list[str]()
+    unsplit, taken = list[tuple[int, str, str]](), list[str]()
 
     def lines() -> Iterator[str]:
         for line in file:

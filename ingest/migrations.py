@@ -90,9 +90,11 @@ def _rename_variables(ledger: Ledger) -> None:
     for variable, unit, median in held.fetchall():
         if new := newly_listed(variable, unit, median):
             ledger.db.execute(
-                f"""UPDATE old_record_observations SET variable = {literal(new.variable)}, unit = {literal(new.unit)},
+                f"""UPDATE old_record_observations
+                SET variable = {literal(new.variable)}, unit = {literal(new.unit)},
                     label = CASE WHEN label = variable THEN {literal(new.label)} ELSE label END,
-                    value = CASE WHEN {new.factor} = 1 THEN value ELSE round(value * {new.factor} + {new.shift}, 6) END
+                    value = CASE WHEN {new.factor} = 1 THEN value
+                        ELSE round(value * {new.factor} + {new.shift}, 6) END
                 WHERE variable = ? AND unit IS NOT DISTINCT FROM ?""",
                 [variable, unit],
             )

@@ -23,7 +23,8 @@ def create_tables(db: Database) -> None:
     """A review is an answer with no model, and the version `review`."""
     db.execute("""
         CREATE TABLE IF NOT EXISTS judge_answers (
-            category TEXT, entity TEXT, version TEXT, belongs BOOLEAN, probability DOUBLE, model TEXT, prompt TEXT);
+            category TEXT, entity TEXT, version TEXT, belongs BOOLEAN, probability DOUBLE, model TEXT,
+                prompt TEXT);
         CREATE TABLE IF NOT EXISTS judge_exams (version TEXT, knowledge TEXT, model TEXT, prompt TEXT,
             pairs INTEGER, accuracy DOUBLE, auroc DOUBLE, yes_rate DOUBLE);
     """)
@@ -121,7 +122,8 @@ def overrule(ledger: Ledger, graph: Graph, category: str, term: str, belongs: bo
     _mark_changed(graph)
     with ledger.transaction():
         ledger.db.execute(
-            "DELETE FROM judge_answers WHERE version = 'review' AND category = ? AND list_contains(?, entity)",
+            "DELETE FROM judge_answers WHERE version = 'review' AND category = ? "
+            "AND list_contains(?, entity)",
             [_name(category), keys],
         )
         _add(

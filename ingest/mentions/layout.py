@@ -1,4 +1,4 @@
-"""A note as its reader sees it: without HTML, RTF or HL7 escapes, and with the line ends that an export lost."""
+"""A note as it is read: without HTML, RTF or HL7 escapes, and with the line ends that an export lost."""
 
 import html
 import re
@@ -7,7 +7,10 @@ from collections.abc import Iterator
 
 Change = tuple[int, int, str]  # start, end and what stands there
 
-_BLOCK = r"</?(?:p|div|li|ul|ol|tr|table|tbody|thead|h[1-6]|pre|body|html|hr|section|paragraph|item|list|dl|dt|dd)\b[^<>]*>"
+_BLOCK = (
+    r"</?(?:p|div|li|ul|ol|tr|table|tbody|thead|h[1-6]|pre|body|html|hr|section|paragraph|item|list|d[ltd])"
+    r"\b[^<>]*>"
+)
 _HTML = re.compile(
     rf"(?P<hidden><!--.*?(?:-->|$)|<(?P<tag>style|script|head)\b.*?(?:</(?P=tag)>|$)|<[!?][^<>]*>)"
     rf"|(?P<line><br\b[^<>]*>(?:\r?\n)?|(?:{_BLOCK}\s*)+)|(?P<space></?t[dh]\b[^<>]*>)"
@@ -28,10 +31,11 @@ _ESCAPES = re.compile(
     r"\\\.(?:br|sp\d*)\\|\\X0D(?:0A)?\\(?:\\X0A\\)?|\\X0A\\|_x000D_(?:_x000A_|\r?\n)?|_x000A_|\\[TFSRHN]\\"
 )
 _HL7_MARKS = {"\\T\\": "&", "\\F\\": "|", "\\S\\": "^", "\\R\\": "~", "\\H\\": "", "\\N\\": ""}
-# In a note of one line: a written \n, or the two blanks that stand for each lost line end. Typists also leave two
-# blanks after a sentence, and by accident between any words.
+# In a note of one line: a written \n, or the two blanks that stand for each lost line end. Typists also
+# leave two blanks after a sentence, and by accident between any words.
 _LOST_ENDS = re.compile(
-    r"(?:\\r)?\\n|(?<=\S) {4,}(?=[A-Z\d*\u2022-])|(?<=[^\s.,;A-Z]) {2,3}(?=[A-Z*\u2022-]|\d[.)] )|(?<=[A-Z]) {2,3}(?=[A-Z][a-z])"
+    r"(?:\\r)?\\n|(?<=\S) {4,}(?=[A-Z\d*\u2022-])|(?<=[^\s.,;A-Z]) {2,3}(?=[A-Z*\u2022-]|\d[.)] )"
+    r"|(?<=[A-Z]) {2,3}(?=[A-Z][a-z])"
 )
 
 

@@ -129,7 +129,7 @@ class Catalogue:
         return None
 
     def left_behind(self, source: RecordsSource) -> int:
-        """Counts, once, the files that were read under other settings and are no longer there to read again."""
+        """Counts, once, the files that were read under other settings and are no longer there."""
         settings = settings_of(source)
         gone = [
             state

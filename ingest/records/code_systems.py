@@ -45,7 +45,8 @@ def is_snomed(db: Database, rows: str, code: str, description: str) -> bool:
     """Whether all the codes have the form of SNOMED's, and enough else says that this is no chance."""
     return bool(
         db.execute(rf"""
-            SELECT bool_and(regexp_full_match({code}, '[1-9]\d{{2,14}}[01]0\d')) AND (count(DISTINCT {code}) >= 10
+            SELECT bool_and(regexp_full_match({code}, '[1-9]\d{{2,14}}[01]0\d'))
+                AND (count(DISTINCT {code}) >= 10
                 OR bool_or(regexp_matches({description}, '\((disorder|finding|procedure|situation)\)$')))
             FROM {rows}
         """).fetchall()[0][0]

@@ -17,10 +17,8 @@ _NOTES = "(SELECT key, text FROM want_notes UNION ALL SELECT key, text FROM want
 
 
 def plan_mentions(ledger: Ledger, annotator: Annotator) -> Change:
-    return ledger.plan(
-        "mentions",
-        f"SELECT key, md5_number_lower({literal(annotator.extractor_version)} || text) AS digest FROM {_NOTES}",
-    )
+    digest = f"md5_number_lower({literal(annotator.extractor_version)} || text)"
+    return ledger.plan("mentions", f"SELECT key, {digest} AS digest FROM {_NOTES}")
 
 
 def write_mentions(ledger: Ledger, graph: Graph, change: Change, annotator: Annotator) -> int:

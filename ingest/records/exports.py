@@ -127,6 +127,7 @@ def add_exports(ledger: Ledger, tables: Sequence[Export], others: Sequence[Expor
         """)
         if rank:
             ledger.db.execute(f"""
-                UPDATE record_exports SET rank = CASE export WHEN {export.export} THEN {rank} ELSE rank + 1 END
+                UPDATE record_exports SET rank = CASE export WHEN {export.export} THEN {rank}
+                    ELSE rank + 1 END
                 WHERE rank >= {rank}
             """)

@@ -1,7 +1,7 @@
 """The list of forgotten patients, which keeps them out whatever later exports or backups hold.
 
-Beside the ids, it holds what identifies their source under another name: its `folder`, the digest of each `file`
-that gave their rows, and the namespaces that stood `beside` it and so are not the same.
+Beside the ids, it holds what identifies their source under another name: its `folder`, the digest of
+each `file` that gave their rows, and the namespaces that stood `beside` it and so are not the same.
 """
 
 import json
@@ -50,7 +50,7 @@ def _has_listed(db: Database, prefix: str, namespace: str, entries: set[Entry], 
 
 
 def mark_sources(db: Database, path: Path, sources: Sequence[RecordsSource]) -> None:
-    """Call it while the ledger still holds the patients' rows. A restored one may know them by an older name."""
+    """Call it while the ledger holds the patients' rows. A restored one may know them by an older name."""
     entries = read_list(path)
     held = {
         namespace for (namespace,) in db.execute("SELECT DISTINCT namespace FROM record_files").fetchall()
@@ -92,9 +92,9 @@ def follow_renames(db: Database, path: Path, sources: Sequence[RecordsSource]) -
                 entries.add((old, "beside", source.space))
             elif _has_listed(db, "new", source.space, entries, old):
                 raise InputError(
-                    f"The records '{source.name}' hold the id of a patient who was forgotten in '{old}'. If they "
-                    f'describe the same patients, give them namespace = "{old}"; if not, unrelated_to = ["{old}"]. '
-                    "Nothing was stored."
+                    f"The records '{source.name}' hold the id of a patient who was forgotten in '{old}'. "
+                    f'If they describe the same patients, give them namespace = "{old}"; '
+                    f'if not, unrelated_to = ["{old}"]. Nothing was stored.'
                 )
     extend_list(path, entries)
 

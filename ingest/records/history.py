@@ -1,4 +1,4 @@
-"""When each version of a record was the current one, so that a prediction sees the record as it then stood."""
+"""When each version of a record was current, so that a prediction sees the record as it then stood."""
 
 from collections.abc import Sequence
 
@@ -13,8 +13,8 @@ _DAY = 86400
 def create_views(db: Database, sources: Sequence[RecordsSource]) -> None:
     """`live_KIND` holds the current records.
 
-    For events it also holds the earlier versions, with their `replaced_at`, and `updated_at` is when a version
-    took effect.
+    For events it also holds the earlier versions, with their `replaced_at`, and `updated_at` is when a
+    version took effect.
     """
     loaded = ", ".join(literal(source.name) for source in sources if source.updated_at == "load-time")
     is_load = f"export IN (SELECT export FROM exports WHERE source IN ({loaded}))" if loaded else "false"
@@ -42,7 +42,8 @@ def _trace(db: Database, kind: Kind, is_load: str) -> None:
     db.execute(f"""
         CREATE OR REPLACE TEMP TABLE history_{kind.name} AS
         WITH versions AS (
-            SELECT {table}.rowid AS at_row, json_array({key}) AS key, hash({kind.payload}) AS payload, current,
+            SELECT {table}.rowid AS at_row, json_array({key}) AS key, hash({kind.payload}) AS payload,
+                current,
                 patient_id, stay_id, known_at, updated_at, rank, dated, {is_load} AS is_load
             FROM {table} JOIN exports USING (export)
             WHERE NOT deleted AND hash({key}) IN (SELECT hash({key}) FROM {table} WHERE NOT current)),
@@ -93,6 +94,6 @@ def check_stamps(db: Database, kind: Kind, base: int, where: str) -> None:
     if late >= 3 and 2 * late > rows and spread > 2 * _DAY:
         raise InputError(
             f"{where}: {late:,} of {rows:,} rows have an updated_at long after their own time. Is it an edit "
-            'time or a load time? Set updated_at = "edit-time" for these records, and a prediction sees a row '
-            'only from then, or "load-time", and it only orders the versions. Nothing was stored.'
+            'time or a load time? Set updated_at = "edit-time" for these records, and a prediction sees a '
+            'row only from then, or "load-time", and it only orders the versions. Nothing was stored.'
         )

@@ -189,7 +189,7 @@ class Intake:
         db.execute("DROP TABLE raw")
 
     def _take_back(self, changed: list[Changed]) -> None:
-        """Removes the rows that were read before they were whole, or from a path that said the wrong thing."""
+        """Removes the rows that were read before they were whole, or from a path that has changed."""
         conditions = [
             f"(seen = {each.old.base} AND place = {each.old.last_row} AND export = {each.old.export})"
             for each in changed
@@ -244,7 +244,8 @@ class Intake:
     ) -> None:
         if entry.variable and not entry.where:
             variables = self.db.execute(f"""
-                SELECT {entry.variable(table)} AS name, count(*) FROM raw ANTI JOIN ({reading.staged}) ON _row = place
+                SELECT {entry.variable(table)} AS name, count(*) FROM raw ANTI JOIN ({reading.staged})
+                    ON _row = place
                 WHERE name IS NOT NULL GROUP BY ALL
             """).fetchall()
         unused: list[tuple[str, str, int | None]] = [
@@ -273,9 +274,8 @@ class Intake:
                     f"{reading.staged} UNION ALL SELECT file, place, '' FROM new_rejects WHERE {reading.mine}"
                 )
                 bits = f"bit_count(bitstring_agg(place, 0, {reading.last_row + 1}))"
-                reading.mapped = self.ledger.value(
-                    f"SELECT coalesce(sum(rows), 0) FROM (SELECT {bits} AS rows FROM ({places}) GROUP BY file)"
-                )
+                by_file = f"SELECT {bits} AS rows FROM ({places}) GROUP BY file"
+                reading.mapped = self.ledger.value(f"SELECT coalesce(sum(rows), 0) FROM ({by_file})")
             for name in sorted(set().union(*(reading.kinds for reading in self.readings))):
                 self.db.execute(f"DELETE FROM new_{name} WHERE reason IS NOT NULL")
                 self.outdated += versions.merge(self.db, KINDS[name], self.ingest)

@@ -14,7 +14,8 @@ _NAMES_LOGGED = 12
 _AS_TEXT = literal(r"'\1")
 UNUSED = """(
     SELECT source AS records, path AS file, what, name, rows FROM record_unused JOIN record_files USING (file)
-    UNION ALL SELECT name[8:], unnest(value::JSON::TEXT[]), 'file', NULL, NULL FROM state WHERE name LIKE 'unread:%')
+    UNION ALL SELECT name[8:], unnest(value::JSON::TEXT[]), 'file', NULL, NULL FROM state
+        WHERE name LIKE 'unread:%')
 """
 
 
@@ -38,7 +39,7 @@ def note_unread(ledger: Ledger, source: str, names: Sequence[str]) -> bool:
 
 
 def note_unused(ledger: Ledger, file: int, where: str, unused: Sequence[tuple[str, str, int | None]]) -> None:
-    """`unused` holds a file's columns, sheets and variables that are not read, each with its number of rows."""
+    """`unused` holds a file's columns, sheets and variables that are not read, with their numbers of rows."""
     ledger.db.execute(f"DELETE FROM record_unused WHERE file = {file}")
     if unused:
         columns = [list(column) for column in zip(*unused, strict=True)]
@@ -58,7 +59,8 @@ def write_reports(ledger: Ledger, folder: Path) -> None:
     """A cell that starts like a formula gets a `'` first."""
     tables = {
         REJECTS: """
-            SELECT source AS records, path AS file, coalesce('line ' || line, 'row ' || place) AS place, reason,
+            SELECT source AS records, path AS file, coalesce('line ' || line, 'row ' || place) AS place,
+                reason,
                 content
             FROM record_rejects JOIN record_files USING (file)
             ORDER BY source, path, record_rejects.place, line, reason""",

@@ -22,7 +22,8 @@ def retract(db: Database, kind: Kind) -> None:
     """
     table, new, key = kind.table, f"new_{kind.name}", kind.key
     stale = f"""
-        {table} JOIN exports USING (export) JOIN (SELECT DISTINCT source, reading AS now FROM reread) USING (source)
+        {table} JOIN exports USING (export)
+            JOIN (SELECT DISTINCT source, reading AS now FROM reread) USING (source)
         WHERE reading <> now
     """
     if not db.execute(f"SELECT 1 FROM {stale} LIMIT 1").fetchall():

@@ -13,7 +13,8 @@ MAX_RESULT_CHARACTERS = 100_000
 _UNIT = r"%|°? ?[CF]|kg|lbs?|cm|mm ?Hg|bpm|mL|[a-zµμ]*/[a-z]+"
 _FLAG = r"[(\[]?(?:HH?|LL?|hi|lo|high|low|A|N|abnormal|normal|critical)[)\]]?"
 _RESULT = (
-    r"(?i)^([<>]=?|[≤≥=]|less than|greater than|more than|below|above)? *([-+−]?[\d.,]*\d(?:[ \x{a0}\x{202f}'']\d{3})*"  # noqa: RUF001
+    r"(?i)^([<>]=?|[≤≥=]|less than|greater than|more than|below|above)? *"
+    r"([-+\x{2212}]?[\d.,]*\d(?:[ \x{a0}\x{202f}'']\d{3})*"
     rf"(?:[.,]\d+)?(?:e[-+]?\d+)?) *({_UNIT})? *({_FLAG})? *[*!]*$"
 )
 _COMPARATORS = {"<": "<|less than|below", "<=": "<=|≤", ">": ">|greater than|more than|above", ">=": ">=|≥"}
@@ -23,7 +24,8 @@ _OTHER_PRESSURE = r"pulmon|(?<![a-z])pa(?![a-z])|ankle|target|goal|systol|diasto
 # What a laboratory writes in place of a number. Other words under a numeric variable are a fault.
 _LAB_WORDS = (
     r"(?i)ha?emoly|clot|cancel|not ?(done|performed|detect|calc|measur)|pending|comment|see note|qns|tnp|"
-    r"insufficient|unable|error|refused|contaminat|lipa?emi|icteric|^(pos(itive)?|neg(ative)?|trace|normal|undetect.*)$"
+    r"insufficient|unable|error|refused|contaminat|lipa?emi|icteric|"
+    r"^(pos(itive)?|neg(ative)?|trace|normal|undetect.*)$"
 )
 
 
@@ -58,8 +60,9 @@ class ResultStage(Stage):
             split += f" OR {values.flag('c_deleted')} AND (c_variable IS NULL OR {named})"
         elif not names:
             return
-        changes = f"""CASE WHEN c_variable IS NOT NULL THEN part || '_bp' END AS c_variable,
-            nullif(CASE place WHEN 1 THEN numbers.a WHEN 2 THEN numbers.b ELSE numbers.c END, '') AS c_value"""
+        changes = """CASE WHEN c_variable IS NOT NULL THEN part || '_bp' END AS c_variable,
+            nullif(CASE place WHEN 1 THEN numbers.a WHEN 2 THEN numbers.b
+                ELSE numbers.c END, '') AS c_value"""
         if "id" in self.given:
             changes += (
                 f", {values.record_id('c_id')} || CASE place WHEN 1 THEN '' ELSE '/' || part END AS c_id"
@@ -82,7 +85,8 @@ class ResultStage(Stage):
             SELECT * {f"REPLACE ({unit})" if "unit" in self.given else f", {unit}"},
                 coalesce(nullif(_parts.number, ''), c_value) AS _number
             FROM (SELECT *, CASE WHEN try_cast(c_value AS DOUBLE) IS NULL
-                THEN regexp_extract(c_value, '{_RESULT}', ['comparator', 'number', 'unit', 'flag']) END AS _parts
+                THEN regexp_extract(c_value, '{_RESULT}',
+                    ['comparator', 'number', 'unit', 'flag']) END AS _parts
                 FROM before)
         """)
         self.given.add("unit")
@@ -94,7 +98,8 @@ class ResultStage(Stage):
         self._fault(f"{stay} IS NULL AND {self.cell('time')} IS NULL AND NOT {deleted}", "no stay_id or time")
         self.wanted.append(f"(c_value IS NOT NULL OR {deleted})")
         self.join = f"""LEFT JOIN readings ON c_variable = given_name
-            AND coalesce({self.cell("unit")}, '') = given_unit AND coalesce({self.cell("code")}, '') = given_code"""
+            AND coalesce({self.cell("unit")}, '') = given_unit
+            AND coalesce({self.cell("code")}, '') = given_code"""
         # These three are written in two ways whose ranges do not overlap.
         value = """CASE
             WHEN assumed AND variable = 'temperature' AND p_value >= 79 THEN round((p_value - 32) / 1.8, 6)
@@ -106,7 +111,8 @@ class ResultStage(Stage):
             "value": value,
             "unit": "CASE WHEN p_value IS NOT NULL THEN unit END",
             "label": f"coalesce({self.cell('label')}, label)",
-            "by_time": f"{self.cell('patient_id')} IS NOT NULL AND ({stay} IS NULL OR {'by_time' in self.given})",
+            "by_time": f"{self.cell('patient_id')} IS NOT NULL "
+            f"AND ({stay} IS NULL OR {'by_time' in self.given})",
         }
         self.parsed["value"] = "try_cast(c_value AS DOUBLE)"
         if not self.is_plain:
@@ -140,7 +146,8 @@ class ResultStage(Stage):
         if self.source.format == "tables":
             hint = "" if mark else "; if the file holds numbers like 1,234, set `decimal`"
             self._fault(
-                f"p_value IS NULL AND (_parts.number <> '' OR least IS NOT NULL AND NOT regexp_matches(c_value, '{_LAB_WORDS}'))",
+                f"p_value IS NULL AND (_parts.number <> '' "
+                f"OR least IS NOT NULL AND NOT regexp_matches(c_value, '{_LAB_WORDS}'))",
                 f"value is not a number{hint}",
             )
             self._fault("variable = 'urine_output' AND upper(_parts.flag) = 'L'", "L may mean litres or low")
@@ -181,9 +188,9 @@ class ResultStage(Stage):
         if unclear:
             names = ", ".join(f"{name} ({unit}?)" for name, unit in unclear)
             raise InputError(
-                f"{self.path} gives no unit for {names}, and the values may be in another. Add a unit column, or "
-                f'name each under `units`, as in units = {{ "{unclear[0][0]}" = "{unclear[0][1]}" }}. '
-                "Nothing was stored."
+                f"{self.path} gives no unit for {names}, and the values may be in another. "
+                "Add a unit column, or name each under `units`, as in "
+                f'units = {{ "{unclear[0][0]}" = "{unclear[0][1]}" }}. Nothing was stored.'
             )
 
     def _check_wide(self) -> None:
@@ -198,7 +205,8 @@ class ResultStage(Stage):
             if units or len(tests) >= min(len(words), 2):
                 raise InputError(
                     f"{self.path} seems to hold one result in each row: its column {column} holds "
-                    f"{'units' if units else 'the names of tests'}. Name its variable, value and unit under `columns`."
+                    f"{'units' if units else 'the names of tests'}. "
+                    "Name its variable, value and unit under `columns`."
                 )
 
     def _part_repeated_hour(self) -> None:

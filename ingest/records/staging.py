@@ -220,7 +220,8 @@ class Stage:
             f"length({text}) > {MAX_NOTE_CHARACTERS}", f"text is over {MAX_NOTE_CHARACTERS:,} characters"
         )
         self.wanted.append(f"({has_text} OR {self.stored['deleted']})")
-        content_id = note_id(*map(self._kept, ("patient_id", "stay_id", "time", "relative")), text)
+        patient, stay, time, relative = map(self._kept, ("patient_id", "stay_id", "time", "relative"))
+        content_id = note_id(patient, stay, time, relative, text)
         self.stored["id"] = f"coalesce({self._kept('id')}, {content_id})"
 
     def _join_lines(self) -> None:
@@ -231,24 +232,30 @@ class Stage:
         note = (
             f"json_array(coalesce({self.cell('id')}, json_array({place})::TEXT), {self.cell('updated_at')})"
         )
+        shared = ", ".join(
+            f"first_value(c_{name} IGNORE NULLS) OVER own AS c_{name}"
+            for name in sorted(self.given - {"text", "line", "id"})
+        )
         self.rewrite(rf"""
             , pieces AS (SELECT *, {note} AS _note, try_cast(c_line AS INT) AS _line FROM before),
             spaced AS (
                 -- A long piece was cut between two words, and a short one is a line of its own.
                 SELECT *, CASE WHEN lag(_line) OVER by_line IS NULL THEN ''
                     WHEN regexp_matches(right(lag(c_text) OVER by_line, 1) || left(c_text, 1), '\s') THEN ''
-                    WHEN length(lag(c_text) OVER by_line) > 200 OR regexp_matches(c_text, '^\p{{Ll}}') THEN ' '
+                    WHEN length(lag(c_text) OVER by_line) > 200 OR regexp_matches(c_text, '^\p{{Ll}}')
+                        THEN ' '
                     ELSE chr(10) END AS gap
                 FROM (SELECT _note, _line, c_text, min(_row) AS first_row, max(_row) AS last_row FROM pieces
                       WHERE _line IS NOT NULL GROUP BY ALL)
                 WINDOW by_line AS (PARTITION BY _note ORDER BY _line)),
             notes AS (
-                SELECT _note, string_agg(concat(gap, c_text), '' ORDER BY _line) AS whole, max(last_row) AS last_row,
+                SELECT _note, string_agg(concat(gap, c_text), '' ORDER BY _line) AS whole,
+                    max(last_row) AS last_row,
                     max(count(*)) OVER () > 1 AND (min(_line) > 1 OR count(DISTINCT _line) < count(*)
                         OR max(_line) - min(_line) + 1 <> count(*)) AS _broken
                 FROM spaced GROUP BY _note)
             SELECT pieces.* REPLACE (CASE WHEN _row = last_row THEN whole ELSE c_text END AS c_text,
-                    {", ".join(f"first_value(c_{name} IGNORE NULLS) OVER own AS c_{name}" for name in sorted(self.given - {"text", "line", "id"}))}),
+                    {shared}),
                 _broken, _row < last_row AS _continued
             FROM pieces LEFT JOIN notes ON notes._note = pieces._note AND _line IS NOT NULL
             WINDOW own AS (PARTITION BY pieces._note, CASE WHEN _line IS NULL THEN _row END ORDER BY _line
@@ -275,7 +282,8 @@ class Stage:
         self._parse("code", self._curie(usual), "has no system; name it under `systems`")
 
     def _curie(self, usual: str | None) -> str:
-        system = f"{self.cell('system')}, {code_systems.prefix_of('c_code')}, {literal(usual) if usual else 'NULL'}"
+        default = literal(usual) if usual else "NULL"
+        system = f"{self.cell('system')}, {code_systems.prefix_of('c_code')}, {default}"
         self.parsed["system"] = code_systems.system_name(
             f"coalesce({system})", f"{self.cell('is_procedure')} IS NOT NULL"
         )

@@ -87,9 +87,11 @@ def describe_sources(ledger: Ledger) -> list[dict[str, Any]]:
         FROM (SELECT DISTINCT source AS records FROM record_files)
         LEFT JOIN (
             SELECT source AS records, count(*) FILTER (current) AS rows, strftime(
-                make_timestamp(1000000 * max(time) FILTER (NOT relative)), '%Y-%m-%dT%H:%M:%SZ') AS newest_record
+                make_timestamp(1000000 * max(time) FILTER (NOT relative)),
+                    '%Y-%m-%dT%H:%M:%SZ') AS newest_record
             FROM exports JOIN ({_ALL_ROWS}) USING (export) GROUP BY ALL) USING (records)
-        LEFT JOIN (SELECT source AS records, count(*) AS rejected FROM record_rejects JOIN record_files USING (file)
+        LEFT JOIN (SELECT source AS records, count(*) AS rejected FROM record_rejects
+            JOIN record_files USING (file)
             GROUP BY ALL) USING (records)
         LEFT JOIN (SELECT records, sum(rows) AS waiting,
                 string_agg(concat(rows, ' ', kind, ': ', reason), '; ' ORDER BY kind, reason) AS reasons
@@ -102,7 +104,8 @@ def describe_sources(ledger: Ledger) -> list[dict[str, Any]]:
 def passed_over(ledger: Ledger) -> dict[str, str]:
     """By source, how many files, columns and variables are not read."""
     rows = ledger.db.execute(f"""
-        SELECT records, string_agg(concat(count, ' ', what, CASE WHEN count > 1 THEN 's' END), ', ' ORDER BY what)
+        SELECT records, string_agg(concat(count, ' ', what, CASE WHEN count > 1 THEN 's' END),
+            ', ' ORDER BY what)
         FROM (SELECT records, what, count(DISTINCT coalesce(name, file)) AS count FROM {UNUSED} GROUP BY ALL)
         GROUP BY records
     """)

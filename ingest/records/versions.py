@@ -71,7 +71,8 @@ def _add_rivals(db: Database, kind: Kind) -> None:
         CREATE OR REPLACE TEMP TABLE rivals AS
         SELECT new.*, new.rowid AS at_new, hash({kind.key}) AS key_hash, hash({content}) AS digest,
             first.rank AS first_rank, last.rank, last.whole, false AS conflict
-        FROM new_{kind.name} new JOIN exports first USING (export) JOIN exports last ON last.export = confirmed
+        FROM new_{kind.name} new JOIN exports first USING (export) JOIN exports last
+            ON last.export = confirmed
         WHERE hash({kind.key}) IN (FROM contested);
 
         CREATE OR REPLACE TEMP TABLE distinct_rivals AS

@@ -35,10 +35,13 @@ def _each(field: str, unknown: object) -> str:
 # By statement, the edges from the occurrences in `own`. Spellings of one term are one edge.
 _EDGES = {
     "write_findings": """
-        SELECT * EXCLUDE (occurrences), [one.time FOR one IN occurrences], [one.value FOR one IN occurrences] FROM (
-            SELECT of_stay, owner, node, variable, unnest(min({known_at: known_at, time: time, value: value, z: z})),
+        SELECT * EXCLUDE (occurrences), [one.time FOR one IN occurrences], [one.value FOR one IN occurrences]
+            FROM (
+            SELECT of_stay, owner, node, variable,
+                unnest(min({known_at: known_at, time: time, value: value, z: z})),
                 list_sort(list({time: time, value: value})) AS occurrences
-            FROM own WHERE type = 'HAS_FINDING' AND replaced_at IS NULL GROUP BY of_stay, owner, node, variable)""",
+            FROM own WHERE type = 'HAS_FINDING' AND replaced_at IS NULL
+                GROUP BY of_stay, owner, node, variable)""",
     "write_facts": f"""
         SELECT * EXCLUDE (occurrences), len(occurrences),
             nullif([one.time FOR one IN occurrences IF one.time IS NOT NULL], []),
@@ -46,7 +49,8 @@ _EDGES = {
             {_each("dose", "")}, {_each("route", "")}, {_each("code", "")}
         FROM (
             SELECT of_stay, owner, node, type, min(known_at), min(time), list_sort(list(
-                {{time: time, known_at: known_at, until: "end", dose: dose, route: route, code: code}})) AS occurrences
+                {{time: time, known_at: known_at, until: "end", dose: dose, route: route, code: code}}
+            )) AS occurrences
             FROM own WHERE type <> 'HAS_FINDING' AND replaced_at IS NULL GROUP BY ALL)""",
     "write_earlier_facts": """
         SELECT DISTINCT of_stay, owner, node, type, variable, known_at, replaced_at, time, value, z
@@ -68,10 +72,12 @@ def plan_records(ledger: Ledger) -> dict[str, Change]:
     wanted["wards"] = "SELECT key, digest(part_of) AS digest FROM want_stays WHERE part_of IS NOT NULL"
     wanted["series"] = "SELECT key, digest FROM want_series"
     wanted["facts"] = f"""
-        SELECT {_FACT_KEY} AS key, digest(sum(md5_number_lower(concat_ws(chr(31), text, sense, variable, sums)))) AS digest
+        SELECT {_FACT_KEY} AS key,
+            digest(sum(md5_number_lower(concat_ws(chr(31), text, sense, variable, sums)))) AS digest
         FROM (
             SELECT type, of_stay, owner, text, sense, variable, sum(checksum(time, known_at, z, CASE
-                WHEN type = 'GIVEN' OR replaced_at IS NOT NULL THEN json_array(replaced_at, "end", dose, route, code)
+                WHEN type = 'GIVEN' OR replaced_at IS NOT NULL
+                    THEN json_array(replaced_at, "end", dose, route, code)
                 END) + residue(value::BIT::BIGINT)) AS sums
             FROM want_facts GROUP BY ALL)
         GROUP BY type, of_stay, owner"""
@@ -182,12 +188,15 @@ def _series(ledger: Ledger, form: int) -> Iterator[list[tuple[Any, ...]]]:
 def _write_facts(ledger: Ledger, graph: Graph, change: Change, advance: Advance) -> None:
     ledger.db.execute(f"""
         CREATE OR REPLACE TEMP VIEW changed_facts AS FROM want_facts SEMI JOIN (
-            SELECT key ->> 0 AS type, (key ->> 1)::BOOLEAN AS of_stay, key ->> 2 AS owner FROM {to_write(change)})
+            SELECT key ->> 0 AS type, (key ->> 1)::BOOLEAN AS of_stay, key ->> 2 AS owner
+                FROM {to_write(change)})
         USING (type, of_stay, owner)
     """)
     spellings = ledger.db.execute("SELECT DISTINCT text, sense FROM changed_facts").fetchall()
     nodes = write_entities(graph, (Term.of(*spelling) for spelling in spellings))
-    ledger.register("entities", [_Entity(*spelling, nodes[Term.of(*spelling)]) for spelling in spellings])
+    ledger.register(
+        "entities", [_Entity(text, sense, nodes[Term.of(text, sense)]) for text, sense in spellings]
+    )
 
     conditions = parts(ledger.db, "changed_facts", "owner")
     for part in conditions:

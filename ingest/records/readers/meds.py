@@ -32,7 +32,8 @@ def _family(table: Table) -> str:
     """A code up to its item. A discharge or a death is read as part of its stay."""
     code = table.exact("code")
     family = rf"regexp_extract({code}, '^((LAB|ICU_CHART|VITAL)//(RESULT//)?\d+|[^/]*)', 1)"
-    return f"CASE WHEN NOT regexp_matches({code}, '^(HOSPITAL_DISCHARGE|ICU_DISCHARGE|ED_OUT|MEDS_DEATH)') THEN {family} END"
+    ends = "^(HOSPITAL_DISCHARGE|ICU_DISCHARGE|ED_OUT|MEDS_DEATH)"
+    return f"CASE WHEN NOT regexp_matches({code}, '{ends}') THEN {family} END"
 
 
 def _rows(source: RecordsSource, table: Table) -> dict[str, str]:
@@ -53,7 +54,8 @@ def _rows(source: RecordsSource, table: Table) -> dict[str, str]:
     is_measured = f"{first} IN ('LAB', 'VITAL', 'ICU_CHART', 'LOINC') AND {second} <> 'SPECIMEN_COLLECTED'"
     is_lab = rf"regexp_full_match({item}, '5\d{{4}}|.*\D.*')"
     renamed = f"list_contains([{', '.join(map(literal, source.variables))}]::TEXT[], {code})"
-    result = f"CASE WHEN {is_lab} IS NOT FALSE OR {renamed} THEN {mimic_items.lab_result(number, text)} ELSE {number} END"
+    lab = mimic_items.lab_result(number, text)
+    result = f"CASE WHEN {is_lab} IS NOT FALSE OR {renamed} THEN {lab} ELSE {number} END"
     measured = mimic_items.measurement(item, result, text, f"nullif({unit}, 'UNK')", source.variables)
     measured["label"] = (
         f"concat_ws(' ', {code}, coalesce({number}, {text}))"  # MEDS has no row ids, and times repeat

@@ -153,8 +153,8 @@ def _lab_names(table: Table) -> dict[str, str]:
     codes = {
         item: loinc for item, loinc in mimic_items.lab_codes().items() if reading(loinc, None).least is None
     }
-    item = f"'item_' || {table['itemid']}"
-    code = f"coalesce('LOINC:' || map({list(codes)}, {list(codes.values())})[{item}], 'ITEM:' || {table['itemid']})"
+    loinc = f"map({list(codes)}, {list(codes.values())})['item_' || {table['itemid']}]"
+    code = f"coalesce('LOINC:' || {loinc}, 'ITEM:' || {table['itemid']})"
     name = f"{table['label']} || ' (' || lower({table['fluid']}) || ')'"
     rows = select(table, code=code, description=name, item=table["itemid"])
     first = "arg_min(description, item) OVER (PARTITION BY code)"

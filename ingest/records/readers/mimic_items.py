@@ -62,7 +62,8 @@ def lab_result(number: str, text: str, comment: str = "NULL") -> str:
 def measurement(item: str, number: str, text: str, unit: str, renames: dict[str, str]) -> dict[str, str]:
     """The contract's cells for a value. An item of the user's keeps its id, for `variables` to rename."""
     named = ", ".join(map(repr, filter(str.isdecimal, renames))) or "NULL"
-    other = f"CASE WHEN {item} IN ({named}) OR try_cast({item} AS INT) IS NULL THEN {item} ELSE 'item_' || {item} END"
+    is_named = f"{item} IN ({named}) OR try_cast({item} AS INT) IS NULL"
+    other = f"CASE WHEN {is_named} THEN {item} ELSE 'item_' || {item} END"
 
     def by_item(position: int, default: str) -> str:
         cases = [

@@ -28,7 +28,7 @@ def _place(source: RecordsSource, path: Path) -> Path:
 
 
 def _patients(source: RecordsSource, places: list[Path], patterns: Sequence[str]) -> dict[Path, str]:
-    found = {}
+    found: dict[Path, str] = {}
     for pattern in (pattern for pattern in patterns if PATIENT in pattern):
         pieces = re.split(r"(\*\*/|\*|\?|\{patient_id\})", pattern)
         regex = re.compile("".join(_WILDCARDS.get(piece) or re.escape(piece) for piece in pieces))
