@@ -1,11 +1,25 @@
 name: wardgraph
 
 services:
+  # Neo4j's image splits its password at a slash, and would fail and restart for ever.
+  password-check:
+    image: neo4j:5.26-community
+    network_mode: none
+    environment:
+      PASSWORD: ${NEO4J_PASSWORD}
+    entrypoint:
+      - sh
+      - -c
+      - 'case "$$PASSWORD" in */*) ;; ????????*) exit;; esac; echo "NEO4J_PASSWORD needs 8 characters or more, and no slash"; exit 2'
+
   neo4j:
     image: neo4j:5.26-community
     restart: unless-stopped
+    depends_on:
+      password-check:
+        condition: service_completed_successfully
     environment:
-      NEO4J_AUTH: neo4j/${NEO4J_PASSWORD:?choose a password of 8 characters or more}
+      NEO4J_AUTH: neo4j/${NEO4J_PASSWORD:?choose a password of 8 characters or more, with no slash}
       NEO4J_dbms_usage__report_enabled: "false"
       NEO4J_client_allow__telemetry: "false"
       NEO4J_server_http_enabled: "false"

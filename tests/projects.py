@@ -3,6 +3,9 @@
 import csv
 import io
 import json
+from datetime import UTC, datetime
+
+import wardgraph
 
 ONTOLOGY = """format-version: 1.2
 ontology: mondo
@@ -84,3 +87,24 @@ def rejects(project):
 def rows(project, query, **parameters):
     with project.stream(query, parameters) as (_, found):
         return [tuple(row) for row in found]
+
+
+def seconds(text):
+    return int(datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp())
+
+
+def reopened(project, old, new):
+    """The project with a piece of its file replaced."""
+    settings = project.folder / "wardgraph.toml"
+    settings.write_text(settings.read_text().replace(old, new))
+    project.close()
+    return wardgraph.open(project.folder)
+
+
+def holding(folder, word):
+    """The entries of the folder that have the word somewhere in them, in any letter case."""
+    return {
+        path.relative_to(folder).parts[0]
+        for path in folder.rglob("*")
+        if path.is_file() and word.encode() in path.read_bytes().lower()
+    }

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 from projects import ONTOLOGY, WARD, write_files
 
 DOCKER = Path(__file__).parents[2] / "docker"
@@ -29,6 +30,13 @@ def test_compose_has_no_default_password_and_publishes_on_loopback():
     assert [port["host_ip"] for service in services.values() for port in service.get("ports", [])] == [
         "127.0.0.1"
     ]
+
+
+@pytest.mark.parametrize(("password", "code"), [("long enough", 0), ("short", 2), ("with/a/slash", 2)])
+def test_compose_refuses_a_password_that_the_image_cannot_take(password, code):
+    check = yaml.safe_load((DOCKER / "compose.yaml").read_text())["services"]["password-check"]["entrypoint"]
+    command = [word.replace("$$", "$") for word in check]
+    assert subprocess.run(command, env=os.environ | {"PASSWORD": password}).returncode == code
 
 
 def test_the_schedule_runs_the_project_on_a_separate_server(tmp_path, address, empty_database, cypher):

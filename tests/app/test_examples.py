@@ -59,12 +59,12 @@ def eicu():
     )
 
 
+def day(n, days):
+    return datetime(2150, 1, 1) + timedelta(days=n + days)
+
+
 def mimic3():
     """Every third patient dies, and of the others those with an odd number come back."""
-
-    def day(n, days):
-        return datetime(2150, 1, 1) + timedelta(days=n + days)
-
     stays = [(n, n, 0, int(n % 3 == 0)) for n in PATIENTS]
     stays += [(n, 100 + n, 15, 0) for n in PATIENTS if n % 3 and n % 2] + [(1, 200, 400, 0)]
     return zipped(
@@ -107,11 +107,35 @@ def mimic3():
     )
 
 
+def mimic4():
+    """Those with an odd number have kidney failure, and come back."""
+    stays = [(n, n, 0) for n in PATIENTS] + [(n, 100 + n, 15) for n in PATIENTS if n % 2] + [(2, 200, 400)]
+    return zipped(
+        "mimic-iv-demo/hosp",
+        {
+            "admissions": (
+                "subject_id,hadm_id,admittime,dischtime,hospital_expire_flag",
+                [(n, id, day(n, start), day(n, start + 5), 0) for n, id, start in stays],
+            ),
+            "diagnoses_icd": (
+                "subject_id,hadm_id,icd_code,icd_version",
+                [(n, n, "N17", 10) for n in PATIENTS if n % 2],
+            ),
+            "labevents": (
+                "labevent_id,subject_id,itemid,charttime,valuenum,valueuom",
+                [(n, n, 50852, day(n, 1 - 99 * (n % 2)), 6, "%") for n in PATIENTS],
+            ),
+        },
+    )
+
+
 @pytest.fixture
 def run_example(tmp_path, address, empty_database, encoder, brief_training):
     """The example lies beside the data as in a clone. Only the server, which tests share, is added."""
     data = tmp_path / "shared" / "data"
-    write_files(data, {"ontologies/mondo.obo.gz": gzip.compress(ONTOLOGY.encode())} | eicu() | mimic3())
+    write_files(
+        data, {"ontologies/mondo.obo.gz": gzip.compress(ONTOLOGY.encode())} | eicu() | mimic3() | mimic4()
+    )
     terms = (f"HP:{9000000 + number}; name: {name}" for number, name in enumerate(DISORDERS))
     phenotypes = obo(tmp_path / "hp.obo", *terms, header="ontology: hp").path
     write_files(data, {"ontologies/hp.obo.gz": gzip.compress(phenotypes.read_bytes())})
@@ -139,6 +163,7 @@ def test_every_example_has_a_test():
         "behavioural-health",
         "eicu",
         "mimic3",
+        "mimic4",
     }
 
 
@@ -167,3 +192,10 @@ def test_mimic3(run_example):
     for name in ("mortality", "readmission"):
         assert project.metrics(name).auroc[0] > 0.9
         assert "ROC curve" in (project.folder / "reports" / f"{name}.html").read_text()
+
+
+def test_mimic4(run_example):
+    project = run_example("mimic4")
+    assert set(project.cohort("kidney").patient_id) == {str(n) for n in PATIENTS if n % 2}
+    query = (project.folder / "README.md").read_text().split("```cypher")[1].split("```")[0]
+    assert list(project.query(query).hba1c) == [6] * len(PATIENTS)

@@ -11,7 +11,7 @@ import pytest
 from wardgraph.cli import main
 from wardgraph.embeddings.llm import LlmSettings
 from wardgraph.embeddings.yes_no import share_of_yes
-from wardgraph.graph.errors import InputError
+from wardgraph.graph.errors import InputError, UnreachableError
 from wardgraph.ingest.judge.questions import Judge, question
 
 NOTES = [
@@ -55,6 +55,8 @@ def ingested(new_ward):
 @pytest.fixture
 def ward(ingested, cypher):
     cypher("MATCH (n:Exam|Category|Cohort) DETACH DELETE n")
+    with ingested.project._space.ledger() as ledger:
+        ledger.db.execute("DELETE FROM judge_answers; DELETE FROM judge_exams")
     return ingested
 
 
@@ -122,6 +124,15 @@ def test_a_missing_or_mute_model_is_named(ward):
         section = f'[llm]\nmodel = "mute"\nurl = "{url}"'
         with pytest.raises(InputError, match="a yes or a no to 0 of"):
             ward.cohort(KIDNEY, more=section)
+
+
+def test_an_unreachable_model_holds_up_no_other_definition(ward):
+    with llm_servers.serving(lambda body: None) as url:
+        sections = f'[llm]\nmodel = "gone"\nurl = "{url}"\n[cohorts.asked]\n{KIDNEY}'
+    project = ward.define(f'{sections}[cohorts.plain]\ninclude = ["pneumonia"]\nlearn = "off"')
+    with pytest.raises(UnreachableError, match=r"^asked: "):
+        project.run()
+    assert projects.rows(project, "MATCH (p)-[:IN_COHORT]->(c) RETURN c.name, p.id") == [("plain", "other")]
 
 
 def test_a_term_cannot_leave_its_quotation():

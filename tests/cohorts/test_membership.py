@@ -128,6 +128,8 @@ def test_examples_say_what_a_phrase_means(ward):
     [
         ("kidny failur", "matches no concept. Did you mean kidney failure"),
         ("CAD", "several things: .*coronary artery disorder"),
+        ("cough > 3 weeks", "holds a comparison"),
+        ("hypotension for more than a day", "holds a comparison"),
         ("MONDO:1", "No concept has the id"),
         ("zq) OR name:(*", "matches no concept"),
     ],
@@ -135,6 +137,20 @@ def test_examples_say_what_a_phrase_means(ward):
 def test_a_description_that_means_nothing_or_several_things_is_refused(ward, phrase, message):
     with pytest.raises(InputError, match=message):
         ward.cohort(f'include = ["{phrase}"]')
+
+
+@pytest.mark.parametrize("key", ["require", "without"])
+def test_a_rule_that_names_no_concept_needs_examples_even_where_notes_have_its_words(ward, key):
+    keys = f'{KIDNEY}{key} = ["hemodialysis"]\n'
+    with pytest.raises(InputError, match="list the terms that it stands for"):
+        ward.cohort(keys)
+    members = ward.members(keys + 'examples = { hemodialysis = ["uremia"] }')
+    assert members == ({"twice"} if key == "require" else WITH_KIDNEY_FAILURE - {"twice"})
+
+
+def test_the_sites_corrections_decide_what_a_phrase_means(ward):
+    ward.write("terms.csv", "term,concept", [("CAD", "delirium")])
+    assert "delirium" in ward.members('include = ["CAD"]', more='[mentions]\ncorrections = "terms.csv"')
 
 
 def test_an_empty_cohort_is_a_result(ward):

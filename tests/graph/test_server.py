@@ -11,9 +11,10 @@ import time
 import httpx
 import psutil
 import pytest
-from projects import RECORDS, WARD, rows, snapshot, write_files
+from projects import RECORDS, WARD, holding, rows, snapshot, write_files
 
 import wardgraph
+from wardgraph import backups
 from wardgraph.graph.server import LocalServer
 
 MEMORY = "[database]\nmemory_gb = 1\n"
@@ -98,22 +99,57 @@ def test_a_full_disk_is_recovered_from(project, victim):
     assert snapshot(project) == expected
 
 
-def test_a_backup_restores_everything_but_the_forgotten(project):
+def test_forgetting_is_final_though_a_restore_is_killed(project):
+    write_files(
+        project.folder / "data",
+        {
+            "notes_2.csv": "patient_id,text\np2,Mr Vlastimirov has vlastimitis.\nHe lives at Vlastim Row\n007,Well.\n"
+        },
+    )
     project.ingest()
     (project.folder / "models" / "kept").write_text("weights")
     backup = project.backup()
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
+    assert holding(project.folder, "vlastim") >= {".wardgraph", "reports"}
     project.forget("p2")
+    assert holding(project.folder, "vlastim") == {"data", "backups"}
     expected = snapshot(project)
-    write_files(project.folder / "data", {"notes_2.csv": "patient_id,text\nlater,Well.\n"})
+    write_files(project.folder / "data", {"notes_3.csv": "patient_id,text\nlater,Well.\n"})
     project.ingest()
     (project.folder / "models" / "kept").unlink()
-    project.restore(backup)
+
+    client = launch(project.folder, "db", "restore", backup)
+    while not (tools := [each for each in psutil.Process(client.pid).children() if each.name() == "java"]):
+        assert client.poll() is None
+        time.sleep(0.01)
+    client.kill()
+    client.communicate()
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(tools, 0.5)[1])
+
+    with project._space.locked():  # as if killed once the backup is unpacked and loaded
+        backups.restore(project._space, backup)
+    (project.folder / "data" / "notes_3.csv").unlink()
+    project.ingest()
     assert snapshot(project) == expected
     assert rows(project, "MATCH (p:Patient) RETURN p.id") == [("007",)]
+    assert holding(project.folder, "vlastim") == {"data", "backups"}
     assert (project.folder / "models" / "kept").read_text() == "weights"
     with pytest.raises(wardgraph.InputError, match="not a complete wardgraph backup"):
         project.restore(project.folder / "wardgraph.toml")
+
+
+def test_a_folder_can_be_moved_while_its_server_runs(project):
+    project.ingest()
+    expected, old = snapshot(project), server_of(project).process()
+    project.close()
+    folder = project.folder.rename(project.folder.with_name("moved"))
+    try:
+        with wardgraph.open(folder) as moved:
+            assert snapshot(moved) == expected
+            moved.stop()
+    finally:
+        folder.rename(project.folder)
+    assert not old.is_running() or old.status() == psutil.STATUS_ZOMBIE
 
 
 def test_browser_is_served_and_may_load_only_from_the_server(project):

@@ -84,6 +84,7 @@ def source(name, count, diseases, variable="heart_rate"):
         stays += [
             ("denial", "denier", START, "", 50, ""),
             ("empty", "blank", START, "", "", ""),
+            ("unbegun", "vague", "", START, 50, 0),
             ("short", "brief", START, START + timedelta(hours=5), 50, 1),
             ("fresh", "newcomer", datetime.now(UTC) - timedelta(hours=1), "", 50, ""),
         ]
@@ -153,6 +154,7 @@ def test_predict_gives_a_score_or_a_reason_and_stores_the_scores(project):
     assert (table.probability.isna() == table.reason.notna()).all()
     assert table.reason["fresh"] == "has not reached the prediction time"
     assert table.reason["short"] == "ended before the prediction time"
+    assert table.reason["unbegun"] == "has no start"
     assert "lacks" in table.reason["other-stay-0"]
     assert 0 < table.probability["empty"] < 1
     assert set(table.index[table.trained_on.fillna(False)]) == {f"ward-stay-{n}" for n in range(140)}

@@ -119,3 +119,17 @@ def test_too_few_events_are_refused_in_one_line():
 def test_definitions_that_cannot_be_meant_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         OutcomeSettings(**settings)
+
+
+def test_on_bare_dates_the_next_day_is_a_readmission_and_the_same_day_a_transfer():
+    def on_days(id, patient, first, last):
+        return stay(id, patient, first, last + 1 - 1 / DAY)._replace(whole_days=True)
+
+    stays = [
+        on_days("next", "a", 0, 3),
+        on_days("a2", "a", 4, 6),
+        on_days("same", "b", 0, 3),
+        on_days("b2", "b", 3, 6),
+    ]
+    cases, excluded = cases_of(stays, label="readmission")
+    assert (labels(cases), excluded["ended in a transfer"]) == ({"next": True}, 1)

@@ -2,7 +2,7 @@ import itertools
 import random
 
 import pytest
-from projects import KNOWLEDGE, RECORDS, WARD, counts, rejects, rows, snapshot, table, write_files
+from projects import KNOWLEDGE, RECORDS, WARD, counts, rejects, reopened, rows, snapshot, table, write_files
 
 import wardgraph
 from wardgraph import InputError
@@ -332,3 +332,19 @@ def test_forget_leaves_nothing_and_lasts(new_project):
     assert [row[0] for row in rows(project, NOTES)] == ["n2", "n6"]
     with pytest.raises(InputError, match="No patient has that id"):
         project.forget("nobody")
+
+
+def test_a_forgotten_patient_stays_out_of_a_renamed_source(new_project):
+    project = new_project(WARD)
+    project.ingest()
+    project.forget("007")
+    with reopened(project, 'name = "ward"', 'name = "unit"') as project:
+        project.withdraw("ward")
+        project.ingest()
+        assert rows(project, "MATCH (p:Patient) RETURN p.key") == [("unit:p2",)]
+    write_files(project.folder, {"new/notes.csv": "patient_id,text\n007,Someone else?\n"})
+    reopened(project, '"unit"', '"clinic"').close()
+    with reopened(project, '"data"', '"new"') as project:
+        project.withdraw("unit")
+        with pytest.raises(InputError, match="unrelated_to"):
+            project.ingest()

@@ -1,19 +1,14 @@
 import gzip
 import io
-from datetime import UTC, datetime
 
 import pandas as pd
 import pytest
-from projects import KNOWLEDGE, RECORDS, WARD, counts, rejects, rows, snapshot, table
+from projects import KNOWLEDGE, RECORDS, WARD, counts, rejects, rows, seconds, snapshot, table
 
 from wardgraph import InputError
 
 SERIES = "MATCH (s:Series) RETURN s.variable, s.unit, s.values ORDER BY s.variable, s.unit"
 STAY = {"stays.csv": "stay_id,patient_id,start,end,age\ns1,p1,2024-01-13 08:00,2024-01-20 10:00,60\n"}
-
-
-def seconds(text):
-    return int(datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp())
 
 
 @pytest.fixture(scope="module")
