@@ -50,9 +50,8 @@ def bind(space: Workspace, query: str, given: dict[str, Any]) -> tuple[str, dict
         raise InputError(f"The library has no query '{query}'. It has {', '.join(library())}.")
     if given.keys() - {*named.required, *named.defaults} or set(named.required) - given.keys():
         raise InputError(f"{named.name} takes the parameters {named.usage}. Give each as --param KEY=VALUE.")
-    return named.cypher, named.defaults | {
-        key: _value(space, named.name, key, value) for key, value in given.items() if value is not None
-    }
+    values = {key: _value(space, named.name, key, value) for key, value in given.items() if value is not None}
+    return named.cypher, {"zones": space.settings.time_zones} | named.defaults | values
 
 
 def written_out(cypher: str, values: dict[str, Any]) -> str:

@@ -397,8 +397,7 @@ class Project:
         from wardgraph.cohorts import Cohort
 
         settings = self._space.settings
-        zones = {source.space: source.time_zone for source in settings.records}
-        return Cohort(name, settings.cohorts[name], time_zones=zones, **self._cohort_parts())
+        return Cohort(name, settings.cohorts[name], time_zones=settings.time_zones, **self._cohort_parts())
 
     def _classifier(self, name: str) -> "Classifier":
         from wardgraph.classifiers import Classifier

@@ -63,6 +63,11 @@ class ProjectFile(Settings):
     findings: FindingSettings = Field(default_factory=FindingSettings)
     transe: TransESettings = Field(default_factory=TransESettings)
 
+    @property
+    def time_zones(self) -> dict[str, str]:
+        """The time zone of each namespace."""
+        return {source.space: source.time_zone for source in self.records}
+
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
         sources = [source.name for source in self.records]

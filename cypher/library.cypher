@@ -48,7 +48,7 @@ RETURN patient.id AS patient_id, entity.text AS entity, concept.id AS concept_id
 LIMIT $limit;
 
 // name: patients_with
-// Mentions and codes of a condition or its subtypes, with the sentence. Codes count as present. Dates are in UTC.
+// Mentions and codes of a condition or its subtypes, with the sentence. Codes count as present.
 // $condition
 // $status = ["present", "historical"]
 // $since = null
@@ -57,15 +57,16 @@ LIMIT $limit;
 UNWIND $condition AS id
 MATCH (concept:Concept {id: id})<-[:REFERS_TO]-(entity)<-[fact:MENTIONS|HAS_CODE]-(record)
 WHERE coalesce(fact.status, 'present') IN $status
-UNWIND coalesce(fact.times, [coalesce(record.time, record.known_at)]) AS at
-WITH * WHERE ($since IS NULL OR at >= datetime({date: date($since)}).epochSeconds)
-  AND ($until IS NULL OR at < datetime({date: date($until)}).epochSeconds + 86400)
 MATCH (record)<-[:HAS_NOTE|HAD_STAY*0..1]-(patient:Patient)
+UNWIND coalesce(fact.times, [coalesce(record.time, record.known_at)]) AS at
+WITH *, coalesce($zones[patient.namespace], 'UTC') AS zone
+WHERE ($since IS NULL OR at >= datetime({date: date($since), timezone: zone}).epochSeconds)
+  AND ($until IS NULL OR at < datetime({date: date($until) + duration('P1D'), timezone: zone}).epochSeconds)
 WITH * ORDER BY patient.key, at, record.key, fact.start LIMIT $limit
 RETURN patient.id AS patient_id, patient.namespace AS namespace, concept.name AS concept,
   coalesce(fact.status, 'present') AS status,
   CASE WHEN at IS NOT NULL AND NOT EXISTS { (record)-[:DURING*0..1]->({clock: 'relative'}) }
-    THEN date(datetime({epochSeconds: at})) END AS date,
+    THEN date(datetime({epochSeconds: at, timezone: zone})) END AS date,
   CASE WHEN record:Note THEN substring(record.text, fact.sentence_start, fact.sentence_end - fact.sentence_start)
     ELSE entity.sense + ' ' + entity.text END AS evidence;
 

@@ -100,10 +100,11 @@ class Labeller:
         ):
             return "ended in a transfer"
         window = self._settings.days * DAY
+        # Keeping only those who came back would overstate the rate.
+        if stay.end + window > self._followed_until[stay.namespace]:
+            return f"has under {self._settings.days} days of follow-up"
         if any(gap <= window for gap in gaps.values()):
             return True
         if any(not other.has_start and (other.end is None or other.end > stay.end) for other in admissions):
             return "may be followed by a stay that has no start"
-        if stay.end + window > self._followed_until[stay.namespace]:
-            return f"has under {self._settings.days} days of follow-up"
         return False

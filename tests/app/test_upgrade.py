@@ -51,7 +51,8 @@ def test_a_project_opens_whole_even_after_a_migration_was_stopped(project, monke
 def test_reading_its_files_again_adds_what_was_dropped_and_doubles_nothing(project):
     assert not project.run()["item"].str.contains("trained").any()
     answers_as_before(project)
-    series = "MATCH ({id: 'p1'})-[:HAD_STAY*0..1]->()-->(s:Series) RETURN s.variable, [size(s.values), s.comparators]"
+    series = "MATCH ({id: 'p1'})-[:HAD_STAY*0..1]->()-->(s:Series) "
+    series += "RETURN s.variable, [size(s.values), s.comparators]"
     assert sorted(rows(project, series)) == [
         ("crp", [1, ["<"]]),
         ("hba1c", [1, None]),

@@ -101,6 +101,8 @@ def test_cohorts_combine(ward):
 )
 def test_dates_are_whole_days_in_the_records_time_zone(ward, period, expected):
     assert ward.members(KIDNEY + period) == expected
+    days = dict(line.split(" = ") for line in period.splitlines())
+    assert set(ward.project.query("patients_with", days, condition="kidney failure").patient_id) == expected
 
 
 def test_ignored_terms_and_their_subtypes_never_qualify(ward):

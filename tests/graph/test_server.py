@@ -103,7 +103,8 @@ def test_forgetting_is_final_though_a_restore_is_killed(project):
     write_files(
         project.folder / "data",
         {
-            "notes_2.csv": "patient_id,text\np2,Mr Vlastimirov has vlastimitis.\nHe lives at Vlastim Row\n007,Well.\n"
+            "notes_2.csv": "patient_id,text\np2,Mr Vlastimirov has vlastimitis.\n"
+            "He lives at Vlastim Row\n007,Well.\n"
         },
     )
     project.ingest()

@@ -6,7 +6,8 @@ from wardgraph.ingest.mentions.layout import Layout
 
 PLAIN = "FAMILY HISTORY:\nGout\n\nFINDINGS:\nNo fever\nPneumonia on the left"
 MARKED = {
-    "html": "<div><b>FAMILY HISTORY:</b><br>Gout<br><br>FINDINGS:</div><p>No&nbsp;fever</p><p>Pneumonia on the left",
+    "html": "<div><b>FAMILY HISTORY:</b><br>Gout<br><br>FINDINGS:</div><p>No&nbsp;fever</p>"
+    "<p>Pneumonia on the left",
     "rtf": r"{\rtf1{\fonttbl{\f0 Gout;}}FAMILY HISTORY:\par Gout\par\par FINDINGS:\par \b No\b0  fever\line "
     "Pneumonia on the left}",
     "hl7": PLAIN.replace("\n", "\\.br\\"),

@@ -44,7 +44,7 @@ def seen(project, hours):
 
 
 def history(rng):
-    """Rows by table, each with the hour at which it was written. Half the records are edited once or twice."""
+    """Rows by table, each with the hour at which it was written. Half the records are edited later."""
     found = {name: [] for name in HEADERS}
     for name, contents in CONTENTS.items():
         for number in range(40):

@@ -56,13 +56,14 @@ def test_readmission_counts_from_discharge_and_is_no_transfer_death_or_lack_of_f
             stay("moved at once", "b", 0, 2),
             stay("sent elsewhere", "b", 2, 5, transferred=True),
             stay("never back", "b", 10, 12),
+            stay("recent, and back", "c", 180, 185),
             stay("recent", "c", 190, 200),
         ],
         label="readmission",
     )
     assert labels(cases) == {"back on day 30": True, "back on day 31": False, "never back": False}
     assert all(case.time == case.stay.end for case in cases)
-    assert excluded == {"died in hospital": 1, "ended in a transfer": 2, "has under 30 days of follow-up": 1}
+    assert excluded == {"died in hospital": 1, "ended in a transfer": 2, "has under 30 days of follow-up": 2}
 
 
 def test_own_labels_replace_the_records_outcome():
@@ -131,5 +132,6 @@ def test_on_bare_dates_the_next_day_is_a_readmission_and_the_same_day_a_transfer
         on_days("same", "b", 0, 3),
         on_days("b2", "b", 3, 6),
     ]
-    cases, excluded = cases_of(stays, label="readmission")
-    assert (labels(cases), excluded["ended in a transfer"]) == ({"next": True}, 1)
+    cases, excluded = cases_of([*stays, stay("last", "c", 90, 91)], label="readmission")
+    assert labels(cases) == {"next": True, "a2": False, "b2": False}
+    assert excluded["ended in a transfer"] == 1

@@ -51,7 +51,8 @@ FILES = {
     "codes.csv": "patient_id,time,code,clerk\nann,2019-04-01,ICD10CM:J45,x\nann,2023-04-01,ICD10CM:J45,y\n",
     "procedures.csv": "stay_id,system,code,description\nward,ICD-9,3995,Hemodialysis\n",
     "medications.csv": "stay_id,time,end,drug,dose,route\n"
-    "ward,2024-03-02 08:00,2024-03-04 08:00,Furosemide,40 mg,IV\nward,2024-03-04 09:00,,Furosemide,20 mg,PO\n",
+    "ward,2024-03-02 08:00,2024-03-04 08:00,Furosemide,40 mg,IV\n"
+    "ward,2024-03-04 09:00,,Furosemide,20 mg,PO\n",
     "allergies.csv": "patient_id,allergen\nann,nuts\n",
 }
 
