@@ -307,7 +307,7 @@ def _workbook(path: Path, copy: Path, expected: Collection[str]) -> Table:
     try:
         with CalamineWorkbook.from_path(path) as book:
             for name in book.sheet_names:
-                rows = book.get_sheet_by_name(name).to_python()
+                rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python()
                 fits = [_matches(row, expected) for row in rows[:HEADER_SEARCH_LINES]]
                 sheets[name] = rows[fits.index(max(fits)) :] if any(fits) else rows[:1]
     except CalamineError:

@@ -4,12 +4,12 @@ from hypothesis import strategies as st
 
 from wardgraph.ingest.mentions.layout import Layout
 
-PLAIN = "FAMILY HISTORY:\nGout\n\nFINDINGS:\nNo fever\nPneumonia on the left"
+PLAIN = "FAMILY HISTORY:\nAnemia\n\nFINDINGS:\nNo fever\nHemothorax on the left"
 MARKED = {
-    "html": "<div><b>FAMILY HISTORY:</b><br>Gout<br><br>FINDINGS:</div><p>No&nbsp;fever</p>"
-    "<p>Pneumonia on the left",
-    "rtf": r"{\rtf1{\fonttbl{\f0 Gout;}}FAMILY HISTORY:\par Gout\par\par FINDINGS:\par \b No\b0  fever\line "
-    "Pneumonia on the left}",
+    "html": "<div><b>FAMILY HISTORY:</b><br>Anemia<br><br>FINDINGS:</div><p>No&nbsp;fever</p>"
+    "<p>Hemothorax on the left",
+    "rtf": r"{\rtf1{\fonttbl{\f0 Anemia;}}FAMILY HISTORY:\par Anemia\par\par FINDINGS:\par "
+    r"\b No\b0  fever\line Hemothorax on the left}",
     "hl7": PLAIN.replace("\n", "\\.br\\"),
     "excel": PLAIN.replace("\n", "_x000D_"),
     "escaped": PLAIN.replace("\n", "\\n"),
@@ -21,14 +21,18 @@ MARKED = {
 def test_markup_changes_no_status_and_offsets_count_in_the_stored_text(annotator, note):
     (mentions,) = annotator.extract([note])
     assert [(note[each.start : each.end], each.status) for each in mentions] == [
-        ("Gout", "family"),
+        ("Anemia", "family"),
         ("fever", "absent"),
-        ("Pneumonia", "present"),
+        ("Hemothorax", "present"),
     ]
 
 
 def test_signs_and_double_blanks_in_plain_text_are_left_alone():
-    for note in ("Na <130 and K >5, R&D aware.", "Denies fever.  Denies  chills,  Gout.", "C:\\notes\nread"):
+    for note in (
+        "Na <130 and K >5, R&D aware.",
+        "Denies fever.  Denies  chills,  Gout.",
+        "C:\\notes\nread",
+    ):
         assert Layout(note).text == note
 
 
