@@ -106,7 +106,7 @@ def _erase_traces(space: Workspace, ledger: Ledger) -> None:
     if _has_to_forget(space, ledger):
         if is_filled:
             drop_unused(ledger, space.graph())
-        ledger.compact()
+        store.compact(ledger)
         for derived in filter(Path.exists, (folder.patient_cache, folder.reports)):
             shutil.rmtree(derived)
         folder.prepare()

@@ -1,5 +1,6 @@
 """Tests share one real Neo4j server, emptied for each test or module that asks for it."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -16,6 +17,15 @@ from wardgraph.graph.server import LocalServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_logger():
+    """The command line's `main` sets the logger up for its process, which tests share."""
+    yield
+    log = logging.getLogger("wardgraph")
+    log.handlers, log.propagate = [], True
+    log.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

@@ -135,6 +135,7 @@ class Input:
     offsets: str | None = None
     role: str = ""  # the table that the files serve
     variable: Callable[[Table], str] | None = None  # names what a row holds, where only some are read
+    costly: bool = False  # its cells take long to work out, so staging stores them before it looks at them
     synonyms: Mapping[str, str] = field(default_factory=dict)  # the format's own names for variables, to ours
 
 

@@ -186,7 +186,7 @@ class Intake:
             """)
         if not (entry.load or after_row):
             self._note_unused(reading, entry, table, variables)
-        db.execute("DROP TABLE raw")
+        db.execute("DROP TABLE raw; DROP TABLE IF EXISTS worked_out")
 
     def _take_back(self, changed: list[Changed]) -> None:
         """Removes the rows that were read before they were whole, or from a path that has changed."""

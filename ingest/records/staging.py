@@ -29,6 +29,9 @@ class Stage:
     ) -> None:
         self.db, self.kind, self.source, self.entry, self.path = db, kind, source, entry, path
         self.offsets = entry.offsets or source.offsets
+        if entry.costly:
+            db.execute(f"CREATE OR REPLACE TEMP TABLE worked_out AS {rows}")
+            rows = "FROM worked_out"
         self.columns = [name for name, *_ in db.execute(f"DESCRIBE {rows}").fetchall()]
         self.given = {name for name in self.columns if not name.startswith("_")}
         cells = ", ".join(f"{self._present(name)} AS c_{name}" for name in sorted(self.given))

@@ -6,7 +6,7 @@ from typing import Any
 
 from wardgraph.graph.errors import InputError
 from wardgraph.ingest.ledger import Ledger, literal
-from wardgraph.ingest.records import forgetting, versions
+from wardgraph.ingest.records import exports, forgetting, versions
 from wardgraph.ingest.records.contract import KINDS
 from wardgraph.ingest.records.rejects import UNUSED
 from wardgraph.ingest.records.settings import RecordsSource
@@ -77,6 +77,11 @@ def remove_forgotten(ledger: Ledger, forgotten: Path, sources: Sequence[RecordsS
         forgetting.purge(ledger.db, forgotten)
         forgetting.blank_rejects(ledger.db, forgotten)
         ledger.set(SYNCED, None)
+
+
+def compact(ledger: Ledger) -> None:
+    ledger.compact()
+    exports.prepare_order(ledger)  # the new connection has no views
 
 
 def describe_sources(ledger: Ledger) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ The later `updated_at` wins, else the later export. A version remembers the firs
 last that confirmed it, so the result depends on neither paths nor the order in which the files came.
 """
 
-from wardgraph.ingest.ledger import Database
+from wardgraph.ingest.ledger import Database, literal
 from wardgraph.ingest.records import rereading
 from wardgraph.ingest.records.contract import Kind
 
@@ -90,7 +90,7 @@ def _add_rivals(db: Database, kind: Kind) -> None:
             QUALIFY count(*) OVER (PARTITION BY key_hash) > 1);
 
         INSERT INTO new_rejects BY NAME
-            SELECT file, place, '{CONFLICT}' AS reason, concat_ws(',', {content}) AS content
+            SELECT file, place, {literal(CONFLICT)} AS reason, concat_ws(',', {content}) AS content
             FROM rivals WHERE conflict;
         DELETE FROM rivals WHERE conflict;
         INSERT INTO {table} BY NAME

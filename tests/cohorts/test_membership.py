@@ -26,7 +26,7 @@ NOTES = {
     "sleepless": "Psychophysiological insomnia.",
     "dialysed": "Haemodialysis three times a week.",
     "undialysed": "Has never had hemodialysis.",
-    "markup": "<script>alert(1)</script> \U0001f600 pneumonia & more.",
+    "markup": "Has <script>alert(1)</script> \U0001f600 pneumonia & more.",
 }
 FILES = {
     "notes.csv": projects.table(

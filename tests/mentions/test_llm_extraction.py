@@ -158,11 +158,12 @@ def test_a_proxy_in_the_environment_is_not_used(asking, server, monkeypatch):
     assert server.requests[0]["path"] == "/v1/chat/completions"  # a proxy would be sent the whole address
 
 
-def test_a_stopped_server_stops_the_run(asking, server):
+def test_a_stopped_server_fails_the_notes_and_says_why(asking, server):
     server.shutdown()
     server.server_close()
-    with pytest.raises(UnreachableError, match="start it"):
-        asking().extract(["Gout."])
+    annotator = asking()
+    assert annotator.extract(["Gout.", "Fever."]) == [None, None]
+    assert isinstance(annotator.unreachable, UnreachableError) and "start it" in str(annotator.unreachable)
 
 
 def test_another_host_must_be_allowed_by_name():

@@ -207,7 +207,8 @@ FOREACH (_ IN [kind IN $kinds WHERE kind = 'value'] |
     variable: 'heart_rate', unit: $unit, times: [time], known_at: [known_at], values: [190.0]}))
 FOREACH (type IN [kind IN $kinds WHERE kind IN ['HAS_FINDING', 'HAS_CODE', 'GIVEN']] |
   CREATE (stay)-[:$(type) {
-    added: true, variable: 'heart_rate', value: 190.0, z: 9.0, time: time, known_at: known_at}]->(entity))
+    added: true, variable: CASE type WHEN 'HAS_FINDING' THEN 'heart_rate' END,
+    value: 190.0, z: 9.0, time: time, known_at: known_at}]->(entity))
 """
 KINDS = ["note", "value", "HAS_FINDING", "HAS_CODE", "GIVEN"]
 

@@ -235,6 +235,7 @@ def test_mimic3_traps(new_project):
         "heart_rate": [70],
         "glucose": [110],
         "creatinine": [1],
+        "5803-2": [6.5],  # the pH of urine
     }
     assert dict(rows(project, VALUES, stay="10")) == {"glucose": [90]}
     assert rows(project, "MATCH (s:Stay {kind: 'icu'}) RETURN s.age, s.died") == [(90, True)]

@@ -4,6 +4,7 @@ subjects.
 MEDS fixes only the codes of birth and death. The others are read as its MIMIC-IV conversion writes them.
 """
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -22,10 +23,10 @@ def inputs(source: RecordsSource, paths: list[Path]) -> list[Input]:
     folder = source.path / "data" if (source.path / "data").is_dir() else source.path
     shards = [path for path in paths if path.suffix.lower() == ".parquet" and path.is_relative_to(folder)]
     synonyms = mimic_items.lab_codes() | CLINIC_UNITS
-    return [
-        Input(partial(_rows, source), _HEADER, [path], role="events", variable=_family, synonyms=synonyms)
-        for path in shards
-    ]
+    shard = Input(
+        partial(_rows, source), _HEADER, role="events", variable=_family, costly=True, synonyms=synonyms
+    )
+    return [replace(shard, paths=[path]) for path in shards]
 
 
 def _family(table: Table) -> str:

@@ -30,7 +30,7 @@ def inputs(source: RecordsSource, paths: list[Path]) -> list[Input]:
         "chartevents": Input(
             partial(_charted, source), events, where=wanted, variable=lambda table: table["itemid"]
         ),
-        "labevents": Input(partial(_labs, source), events, synonyms=mimic_items.lab_codes()),
+        "labevents": Input(partial(_labs, source), events, costly=True, synonyms=mimic_items.lab_codes()),
         "d_labitems": Input(_lab_names, ["itemid", "label", "fluid"]),
         "omr": Input(
             _clinic, ["subject_id", "chartdate", "result_name", "result_value"], synonyms=CLINIC_UNITS
