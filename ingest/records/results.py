@@ -186,11 +186,11 @@ class ResultStage(Stage):
             ORDER BY ALL
         """).fetchall()
         if unclear:
-            names = ", ".join(f"{name} ({unit}?)" for name, unit in unclear)
+            names = ", ".join(f"{name} ({unit})" for name, unit in unclear)
             raise InputError(
-                f"{self.path} gives no unit for {names}, and the values may be in another. "
-                "Add a unit column, or name each under `units`, as in "
-                f'units = {{ "{unclear[0][0]}" = "{unclear[0][1]}" }}. Nothing was stored.'
+                f"{self.path} gives no unit for these, and their values do not clearly fit the listed one: "
+                f"{names}. Add a unit column, or name each unit under `units`, as in "
+                f'units = {{ "{unclear[0][0]}" = "..." }}. Nothing was stored.'
             )
 
     def _check_wide(self) -> None:
