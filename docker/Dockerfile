@@ -1,5 +1,5 @@
 # Build from the repository's root: docker build -f docker/Dockerfile .
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 # LightGBM needs OpenMP.
 RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 RUN --mount=target=/source,rw pip install --no-cache-dir /source
