@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wardgraph.graph.errors import BusyError, InputError, UnreachableError, WardgraphError
+from wardgraph.support.errors import BusyError, InputError, UnreachableError, WardgraphError
 
 if TYPE_CHECKING:
-    from wardgraph.embeddings.encoder import Encoder
-    from wardgraph.ingest.mentions.extractor import OwnExtractor
+    from wardgraph.embeddings.text.encoder import Encoder
+    from wardgraph.language.extract.extractor import OwnExtractor
     from wardgraph.project import Project
 
 __all__ = ["BusyError", "InputError", "UnreachableError", "WardgraphError", "open"]
@@ -16,10 +16,10 @@ __all__ = ["BusyError", "InputError", "UnreachableError", "WardgraphError", "ope
 def open(
     folder: str | Path = ".",
     *,
-    encoder: "Encoder | None" = None,
-    extractor: "OwnExtractor | None" = None,
+    encoder: Encoder | None = None,
+    extractor: OwnExtractor | None = None,
     wait: float = 5,
-) -> "Project":
+) -> Project:
     """The project in `folder`.
 
     `encoder` and `extractor` take the place of the project file's; `wait` is seconds to wait for its lock.

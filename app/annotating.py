@@ -4,13 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from wardgraph.graph.errors import InputError, WardgraphError
-from wardgraph.graph.progress import progress
 from wardgraph.graph.schema import read_meta
-from wardgraph.graph.types import Term
-from wardgraph.ingest.files import read_table
-from wardgraph.ingest.mentions.annotator import Annotator
 from wardgraph.ingest.records.staging import MAX_NOTE_CHARACTERS
+from wardgraph.language.annotator import Annotator
+from wardgraph.support.errors import InputError, WardgraphError
+from wardgraph.support.progress import progress
+from wardgraph.support.tables import read_table
 from wardgraph.workspace import Workspace
 
 
@@ -70,7 +69,8 @@ def annotate(space: Workspace, notes: str | Path | pd.DataFrame) -> pd.DataFrame
 
 
 def link(space: Workspace, terms: list[str]) -> pd.DataFrame:
-    links = _annotator(space).link([Term.of(term) for term in terms])
+    _annotator(space)
+    links = space.resolver().link(terms)
     rows = [
         (term, link.concept_id, link.concept_name, link.score, link.linked)
         for term, link in zip(terms, links, strict=True)

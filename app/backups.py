@@ -10,12 +10,12 @@ from pathlib import Path
 
 from wardgraph.folder import keep_private
 from wardgraph.graph.connection import Graph
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.files import private_folder, replacing
-from wardgraph.graph.formats import FORMAT, check_format
 from wardgraph.graph.schema import check_owner, read_meta
 from wardgraph.ingest.ledger import Ledger
 from wardgraph.ingest.records.forgetting import extend_list, read_list
+from wardgraph.support.errors import InputError
+from wardgraph.support.files import private_folder, replacing
+from wardgraph.support.formats import FORMAT, check_format
 from wardgraph.workspace import Workspace
 
 
@@ -62,7 +62,7 @@ def restore(space: Workspace, source: Path) -> None:
                 archive.extractall(parts, filter="data")
             check_format("The backup", json.loads((parts / "backup.json").read_text())["format"])
             identity = (parts / folder.identity_file.name).read_text()
-        except (tarfile.TarError, FileNotFoundError, IsADirectoryError, EOFError):
+        except tarfile.TarError, FileNotFoundError, IsADirectoryError, EOFError:
             raise InputError(
                 f"{source} is not a complete wardgraph backup. Name a file from `wardgraph db backup`."
             ) from None
@@ -90,7 +90,8 @@ def put_in_place(space: Workspace) -> None:
     space.close()
     if (parts / "server").exists():
         space.server.adopt(parts / "server")
-    shutil.rmtree(folder.reports, ignore_errors=True)
+    for derived in (folder.results, folder.reports):
+        shutil.rmtree(derived, ignore_errors=True)
     if (parts / folder.ledger.name).exists():
         folder.ledger.with_name(f"{folder.ledger.name}.wal").unlink(missing_ok=True)
     if (parts / folder.models.name).exists():

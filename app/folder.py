@@ -5,10 +5,8 @@ from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
-from wardgraph.embeddings.fingerprint import fingerprint
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.files import private_folder, replacing
-from wardgraph.graph.formats import FORMAT
+from wardgraph.support.errors import InputError
+from wardgraph.support.files import private_folder, replacing
 
 _IGNORED = (".wardgraph/", "models/", "reports/", "backups/", "data/", "kg/")
 
@@ -28,14 +26,11 @@ class Folder:
         self.scratch = self.state / "scratch"
         self.knowledge_cache = self.state / "cache" / "knowledge"
         self.patient_cache = self.state / "cache" / "patients"
+        self.results = self.state / "cache" / "results"
 
     def prepare(self) -> None:
         for folder in (self.state, self.models, self.reports):
             keep_private(folder)
-
-    def duties(self) -> str:
-        """Changes with the format and with the forgotten patients. The graph notes which it has followed."""
-        return fingerprint(FORMAT, self.forgotten.exists() and self.forgotten.read_text())
 
     def identity(self) -> str:
         if not self.identity_file.exists():

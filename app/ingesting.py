@@ -5,24 +5,23 @@ Each is quick when it has nothing to do, and safe to repeat after a kill.
 
 import json
 import shutil
-import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-from wardgraph.embeddings.fingerprint import fingerprint
 from wardgraph.graph.copying import rewrite_store
-from wardgraph.graph.progress import log
 from wardgraph.graph.schema import read_meta, set_meta
 from wardgraph.ingest.judge.edges import drop_unused, sync_judgements
 from wardgraph.ingest.knowledge.load import sync_knowledge
 from wardgraph.ingest.knowledge.text_vectors import sync_text_vectors
 from wardgraph.ingest.knowledge.transe_vectors import sync_transe
 from wardgraph.ingest.ledger import Ledger
+from wardgraph.ingest.mentions import link_entities
 from wardgraph.ingest.records import forgetting, rejects, store
-from wardgraph.ingest.records.entities import link_entities
 from wardgraph.ingest.records.intake import Intake
 from wardgraph.ingest.records.load import sync_records
 from wardgraph.runs import Run
+from wardgraph.support.digests import fingerprint
+from wardgraph.support.progress import log
 from wardgraph.workspace import Workspace
 
 
@@ -107,7 +106,7 @@ def _erase_traces(space: Workspace, ledger: Ledger) -> None:
         if is_filled:
             drop_unused(ledger, space.graph())
         store.compact(ledger)
-        for derived in filter(Path.exists, (folder.patient_cache, folder.reports)):
+        for derived in filter(Path.exists, (folder.patient_cache, folder.results, folder.reports)):
             shutil.rmtree(derived)
         folder.prepare()
         rejects.write_reports(ledger, folder.reports)
@@ -116,8 +115,8 @@ def _erase_traces(space: Workspace, ledger: Ledger) -> None:
             rewrite_store(space.server)
         if is_filled:
             ledger.set("forgotten", _forgotten(space))
-    if is_filled and read_meta(space.graph()).get("caught_up") != folder.duties():
-        set_meta(space.graph(), caught_up=folder.duties())
+    if is_filled and not space.upkeep().is_current():
+        space.upkeep().record()
     shutil.rmtree(folder.restoring, ignore_errors=True)
 
 
@@ -157,4 +156,4 @@ def _write_records(space: Workspace, ledger: Ledger, run: Run) -> None:
 
 def _finish(space: Workspace) -> None:
     if read_meta(space.graph()).get("unfinished"):
-        set_meta(space.graph(), unfinished=False, records_version=uuid.uuid4().hex)
+        set_meta(space.graph(), unfinished=False)

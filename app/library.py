@@ -6,8 +6,8 @@ from datetime import date
 from typing import Any, NamedTuple, get_args
 
 from wardgraph.cypher import statements
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.types import Status
+from wardgraph.graph.types import AFFIRMED, Status
+from wardgraph.support.errors import InputError
 from wardgraph.workspace import Workspace
 
 # Strings, quoted names and comments are matched too, so that a `$` in them is passed over.
@@ -51,7 +51,10 @@ def bind(space: Workspace, query: str, given: dict[str, Any]) -> tuple[str, dict
     if given.keys() - {*named.required, *named.defaults} or set(named.required) - given.keys():
         raise InputError(f"{named.name} takes the parameters {named.usage}. Give each as --param KEY=VALUE.")
     values = {key: _value(space, named.name, key, value) for key, value in given.items() if value is not None}
-    return named.cypher, {"zones": space.settings.time_zones} | named.defaults | values
+    return named.cypher, {
+        "zones": space.settings.time_zones,
+        "affirmed": list(AFFIRMED),
+    } | named.defaults | values
 
 
 def written_out(cypher: str, values: dict[str, Any]) -> str:
@@ -78,10 +81,11 @@ def _literal(value: Any) -> str:
 
 
 def _concepts(space: Workspace, query: str, key: str, words: str) -> list[Any]:
-    from wardgraph.descriptions import NoMatchError, concept_ids, resolve
+    from wardgraph.language.resolve import NoMatchError
 
     try:
-        return list((concept_ids if key == "condition" else resolve)(space.graph(), space.annotator(), words))
+        resolver = space.resolver()
+        return list(resolver.with_subtypes(words) if key == "condition" else resolver.concepts(words))
     except NoMatchError:
         if query != "nearest_by_text" or not words.strip():
             raise

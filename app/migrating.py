@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from wardgraph.graph.formats import due
 from wardgraph.predictors.storage import Arrays, read_arrays, read_header, save_model
+from wardgraph.support.formats import due
 
 
 def migrate_model(path: Path) -> None:
@@ -39,6 +39,11 @@ def _to_format_2(header: dict[str, Any], arrays: Arrays) -> None:
                 entry[:2] = new.variable, new.unit
     arrays["predictor/description"] = np.frombuffer(json.dumps(description).encode(), np.uint8)
     header["variables"] = sorted({name for name, _ in variables})
+    if "curves" not in header:
+        header |= {"curves": {}, "confusion": [[0, 0], [0, 0]]}
+        header["remarks"] = [
+            "This model was saved without its curves and counts. Train it again to add them."
+        ]
 
 
 _MIGRATIONS: dict[int, Callable[[dict[str, Any], Arrays], None]] = {2: _to_format_2}

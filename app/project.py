@@ -10,25 +10,23 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from wardgraph import runs
-from wardgraph.graph.errors import InputError, UnreachableError, WardgraphError
-from wardgraph.graph.files import replacing
-from wardgraph.graph.progress import log
+from wardgraph import analyses, runs
 from wardgraph.graph.schema import read_meta
-from wardgraph.graph.server import Address, LocalServer
+from wardgraph.graph.server.local import Address, LocalServer
 from wardgraph.library import bind, written_out
+from wardgraph.project_file import read_cohort
 from wardgraph.results import plain
+from wardgraph.support.errors import BusyError, InputError
+from wardgraph.support.progress import log
 from wardgraph.workspace import Workspace
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
-    from wardgraph.classifiers import Classifier
-    from wardgraph.cohorts import Cohort
-    from wardgraph.embeddings.encoder import Encoder
-    from wardgraph.estimator import Estimator
-    from wardgraph.ingest.mentions.extractor import OwnExtractor
-    from wardgraph.outcomes import Outcome
+    from wardgraph.embeddings.text.encoder import Encoder
+    from wardgraph.language.extract.extractor import OwnExtractor
+    from wardgraph.predictors.outcomes.estimator import Estimator
+    from wardgraph.predictors.outcomes.outcome import Outcome
 
 _INGEST_STEPS = ("knowledge", "records", "linking")
 
@@ -37,7 +35,7 @@ class Project:
     """Open one with `wardgraph.open`. Closing it drops the connection and leaves the server running."""
 
     def __init__(
-        self, folder: Path, *, encoder: "Encoder | None", extractor: "OwnExtractor | None", wait: float
+        self, folder: Path, *, encoder: Encoder | None, extractor: OwnExtractor | None, wait: float
     ) -> None:
         self._space = Workspace(folder, encoder, extractor, wait)
 
@@ -60,7 +58,7 @@ class Project:
 
         with self._recorded("run") as run:
             ingest(self._space, run)
-            self._refresh(run)
+            analyses.refresh_all(self._space, run)
         return _changes(run)
 
     def ingest(self, *, dry_run: bool = False) -> pd.DataFrame:
@@ -77,20 +75,15 @@ class Project:
 
     def train(self, name: str, *, ablate: bool = False) -> pd.DataFrame:
         """Trains anew and returns the held-out metrics."""
-        settings = self._space.settings
         with self._settled():
-            if (
-                self._known(name, settings.outcomes, settings.classifiers, settings.cohorts)
-                in settings.outcomes
-            ):
-                return self._outcome(name).train(ablate=ablate)
-            if name in settings.classifiers:
-                return self._classifier(name).train(ablate=ablate)
-            return self._cohort(name).train()
+            analysis = analyses.named(self._space, name)
+            analysis.train(ablate=ablate)
+            analyses.write_report(self._space, analysis)
+            return analysis.summary()
 
     def metrics(self, name: str) -> pd.DataFrame:
-        """The held-out metrics of an outcome's saved model."""
-        return self._outcome(self._known(name, self._space.settings.outcomes)).metrics()
+        """The held-out metrics of an outcome's or a classifier's saved model."""
+        return analyses.named(self._space, name, cohorts=False).summary()
 
     def predict(
         self,
@@ -101,10 +94,9 @@ class Project:
         stays: Iterable[str] | None = None,
     ) -> pd.DataFrame:
         """Scores with the saved model. `as_of` without an offset is in the time zone of the first records."""
-        settings = self._space.settings
         with self._settled():
-            if self._known(name, settings.outcomes, settings.classifiers) in settings.outcomes:
-                return self._outcome(name).predict(
+            if name not in self._space.settings.classifiers:
+                return analyses.outcome(self._space, name).predict(
                     open_only=open_only,
                     as_of=self._moment(as_of),
                     stays=[stays] if isinstance(stays, str) else stays,
@@ -114,38 +106,50 @@ class Project:
                     f"'{name}' classifies patients, so it has no stays or times. "
                     "Leave out --open and --as-of."
                 )
-            return self._classifier(name).predict()
+            classifier = analyses.classifier(self._space, name)
+            predictions = classifier.predict()
+            analyses.write_report(self._space, classifier)
+            return predictions
 
     def explain(self, name: str, stay_id: str) -> Path:
         """Writes a page with the evidence behind one score."""
         with self._settled():
-            settings = self._space.settings
-            return self._outcome(self._known(name, settings.outcomes)).explain(
-                str(stay_id), settings.findings
-            )
+            return analyses.explain(self._space, name, str(stay_id))
 
-    def subgraph(self, name: str, stay_id: str) -> "Data":
+    def subgraph(self, name: str, stay_id: str) -> Data:
         """A stay's concepts and their neighbours at an outcome's prediction time, for torch-geometric."""
         with self._settled():
-            return self._outcome(self._known(name, self._space.settings.outcomes)).subgraph(str(stay_id))
+            return analyses.outcome(self._space, name).subgraph(str(stay_id))
 
-    def predictor(self, name: str) -> "Estimator":
+    def predictor(self, name: str) -> Estimator:
         """A new, unfitted predictor of the outcome, with `fit` and `predict_proba`."""
-        from wardgraph.estimator import Estimator
+        from wardgraph.predictors.outcomes.estimator import Estimator
 
         @contextmanager
-        def outcome() -> Iterator["Outcome"]:
+        def outcome() -> Iterator[Outcome]:
             with self._settled():
-                yield self._outcome(name)
+                yield analyses.outcome(self._space, name)
 
-        self._known(name, self._space.settings.outcomes)
+        analyses.outcome(self._space, name)
         return Estimator(outcome)
 
-    def cohort(self, name: str) -> pd.DataFrame:
-        """The members with their evidence, brought up to date first."""
+    def cohort(self, name: str | dict[str, Any]) -> pd.DataFrame:
+        """The members with their evidence. A saved cohort that is out of date is refreshed first.
+
+        A dictionary with the keys of a `[cohorts.NAME]` section is evaluated, and nothing is stored.
+        """
+        if isinstance(name, dict):
+            settings = read_cohort(name, self.folder)
+            with self._unchanged():
+                return analyses.unsaved_cohort(self._space, settings)
+        if not self._is_behind() and _is_finished(read_meta(self._space.graph())):
+            cohort = analyses.cohort(self._space, name)
+            if cohort.is_current():
+                return cohort.members()
         with self._settled():
-            cohort = self._cohort(self._known(name, self._space.settings.cohorts))
+            cohort = analyses.cohort(self._space, name)
             cohort.refresh()
+            analyses.write_report(self._space, cohort)
             return cohort.members()
 
     def judgements(self, category: str | None = None) -> pd.DataFrame:
@@ -168,7 +172,7 @@ class Project:
         with self._settled(), self._space.ledger() as ledger:
             edges.withdraw(ledger, self._space.graph(), model)
 
-    def annotate(self, notes: "str | Path | pd.DataFrame") -> pd.DataFrame:
+    def annotate(self, notes: str | Path | pd.DataFrame) -> pd.DataFrame:
         """The mentions in a table with `text` and, optionally, `note_id`. Nothing goes into the graph."""
         from wardgraph.annotating import annotate
 
@@ -201,13 +205,10 @@ class Project:
 
     def draw(self, query: str, parameters: dict[str, Any], page: str | Path, *, timeout: float = 60) -> Path:
         """Writes the nodes and paths that a query returns as an interactive page."""
-        from wardgraph.reports.drawing import drawing
+        from wardgraph.pages.drawing import write_drawing
 
-        with (
-            self._space.graph().query(*bind(self._space, query, parameters), timeout) as (_, records),
-            replacing(Path(page).absolute()) as file,
-        ):
-            file.write_text(drawing(records), encoding="utf-8")
+        with self._space.graph().query(*bind(self._space, query, parameters), timeout) as (_, records):
+            write_drawing(Path(page).absolute(), records)
         return Path(page)
 
     def vectors(
@@ -314,100 +315,33 @@ class Project:
                 put_in_place(self._space)
             yield
 
+    def _is_behind(self) -> bool:
+        """Whether an upgrade, or a restore or `forget` that was stopped, has left something to do."""
+        return self._space.folder.restoring.exists() or (
+            "knowledge_version" in read_meta(self._space.graph()) and not self._space.upkeep().is_current()
+        )
+
     def _catch_up(self) -> None:
-        """Does what an upgrade, or a restore or `forget` that was stopped, has left to do."""
-        folder = self._space.folder
-        if not folder.restoring.exists():
-            meta = read_meta(self._space.graph())
-            if "knowledge_version" not in meta or meta.get("caught_up") == folder.duties():
-                return
-        self._remove("catch up")
+        if self._is_behind():
+            self._remove("catch up")
 
     @contextmanager
     def _settled(self) -> Iterator[None]:
         with self._space.locked():
             self._catch_up()
-            meta = read_meta(self._space.graph())
-            if meta.get("unfinished") or "knowledge_version" not in meta:
+            if not _is_finished(read_meta(self._space.graph())):
                 raise InputError("The graph has no finished ingest. Run `wardgraph ingest` first.")
             yield
 
-    def _refresh(self, run: runs.Run) -> None:
-        """One definition that cannot be met, or whose LLM is down, does not hold up the others."""
-        from wardgraph import cohorts, outcomes
-
-        settings, graph = self._space.settings, self._space.graph()
-        for dropped in cohorts.drop_others(graph, list(settings.cohorts)):
-            (self._space.folder.reports / f"{dropped}.html").unlink(missing_ok=True)
-        outcomes.drop_others(graph, list(settings.outcomes))
-        failures: dict[str, WardgraphError] = {"notes": run.unreachable} if run.unreachable else {}
-        for names, make in (
-            (settings.cohorts, self._cohort),
-            (settings.classifiers, self._classifier),
-            (settings.outcomes, self._outcome),
-        ):
-            for name in names:
-                try:
-                    with run.step(f"{make.__name__.lstrip('_')} {name}") as counts:
-                        counts |= make(name).refresh()
-                except (InputError, UnreachableError) as error:
-                    failures[name] = error
-        if failures:
-            kind = (
-                InputError
-                if any(isinstance(each, InputError) for each in failures.values())
-                else UnreachableError
-            )
-            raise kind(" ".join(f"{name}: {error}" for name, error in failures.items()))
-
-    def _known(self, name: str, *sections: dict[str, Any]) -> str:
-        names = [known for section in sections for known in section]
-        if name not in names:
-            raise InputError(
-                f"The project file defines no '{name}' for this command. "
-                + (f"It has {', '.join(names)}." if names else "Add one.")
-            )
-        return name
-
-    def _shared_parts(self) -> dict[str, Any]:
-        space = self._space
-        encoders = {"knowledge_encoder": space.knowledge_encoder, "patient_encoder": space.patient_encoder}
-        return encoders | {
-            "graph": space.graph(),
-            "models": space.folder.models,
-            "reports": space.folder.reports,
-        }
-
-    def _cohort_parts(self) -> dict[str, Any]:
-        space = self._space
-        return self._shared_parts() | {
-            "annotator": space.annotator(),
-            "llm": space.settings.llm,
-            "cluster": space.cluster,
-            "ledger": space.ledger,
-            "patient_cache": space.folder.patient_cache,
-        }
-
-    def _outcome(self, name: str) -> "Outcome":
-        from wardgraph.outcomes import Outcome
-
-        return Outcome(name, self._space.settings.outcomes[name], **self._shared_parts())
-
-    def _cohort(self, name: str) -> "Cohort":
-        from wardgraph.cohorts import Cohort
-
-        settings = self._space.settings
-        return Cohort(name, settings.cohorts[name], time_zones=settings.time_zones, **self._cohort_parts())
-
-    def _classifier(self, name: str) -> "Classifier":
-        from wardgraph.classifiers import Classifier
-
-        space, folder = self._space, self._space.folder
-        places = {"patient_cache": folder.patient_cache, "models": folder.models, "reports": folder.reports}
-        settings = space.settings.classifiers[name]
-        return Classifier(
-            name, settings, graph=space.graph(), patient_encoder=space.patient_encoder, **places
-        )
+    @contextmanager
+    def _unchanged(self) -> Iterator[None]:
+        """For reading without the lock. Fails if an ingest wrote meanwhile."""
+        if self._is_behind() or not _is_finished(meta := read_meta(self._space.graph())):
+            with self._settled():
+                meta = read_meta(self._space.graph())
+        yield
+        if read_meta(self._space.graph())["revision"] != meta["revision"]:
+            raise BusyError("An ingest changed the graph while it was being read. Try again.")
 
     def _moment(self, given: datetime | str | None) -> datetime | None:
         from zoneinfo import ZoneInfo
@@ -420,6 +354,10 @@ class Project:
             return moment
         records = self._space.settings.records
         return moment.replace(tzinfo=ZoneInfo(records[0].time_zone) if records else UTC)
+
+
+def _is_finished(meta: dict[str, Any]) -> bool:
+    return "knowledge_version" in meta and not meta.get("unfinished")
 
 
 def _changes(run: runs.Run) -> pd.DataFrame:

@@ -8,17 +8,18 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from wardgraph.embeddings.cluster import ClusterSettings
-from wardgraph.embeddings.encoder import EncoderSettings
-from wardgraph.embeddings.llm import LlmSettings
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.server import Address
-from wardgraph.graph.settings import Settings
+from wardgraph.cohorts.settings import CohortSettings
+from wardgraph.embeddings.llm.client import LlmSettings
+from wardgraph.embeddings.text.encoder import EncoderSettings
+from wardgraph.graph.server.local import Address
 from wardgraph.ingest.knowledge.settings import KnowledgeSource, TransESettings
-from wardgraph.ingest.mentions.settings import MentionSettings
 from wardgraph.ingest.records.settings import FindingSettings, RecordsSource
-from wardgraph.predictors.cohorts.settings import ClassifierSettings, CohortSettings
+from wardgraph.language.settings import MentionSettings
+from wardgraph.predictors.classifiers.settings import ClassifierSettings
 from wardgraph.predictors.outcomes.settings import OutcomeSettings
+from wardgraph.support.cluster import ClusterSettings
+from wardgraph.support.errors import InputError
+from wardgraph.support.settings import Settings
 
 FILE_NAME = "wardgraph.toml"
 Name = Annotated[str, Field(pattern=r"^\w[\w-]*$", max_length=80)]  # it names files too
@@ -87,19 +88,30 @@ def read_project_file(folder: Path) -> ProjectFile:
         return ProjectFile.model_validate(
             tomllib.loads(path.read_text(encoding="utf-8-sig")), context={"folder": folder}
         )
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise InputError(
             f"{folder} has no {FILE_NAME}. Run `wardgraph init`, or name the project with -C."
         ) from None
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. Mend that place.") from None
     except ValidationError as error:
-        # A misspelt key also shows as a missing one.
-        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise InputError(f"{path}: {_explain(dict(fault))}") from None
+        raise InputError(f"{path}: {_explain(error)}") from None
 
 
-def _explain(fault: dict[str, Any]) -> str:
+def read_cohort(keys: dict[str, Any], folder: Path) -> CohortSettings:
+    try:
+        return ProjectFile.model_validate({"cohorts": {"given": keys}}, context={"folder": folder}).cohorts[
+            "given"
+        ]
+    except ValidationError as error:
+        raise InputError(
+            f"The cohort's definition: {_explain(error).replace('cohorts.given.', '')}"
+        ) from None
+
+
+def _explain(error: ValidationError) -> str:
+    # A misspelt key also shows as a missing one.
+    fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in fault["loc"]).lstrip(
         "."
     )

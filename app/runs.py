@@ -12,8 +12,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from wardgraph.graph.errors import UnreachableError, WardgraphError
-from wardgraph.graph.files import replacing
+from wardgraph.support.errors import UnreachableError, WardgraphError
+from wardgraph.support.files import replacing
 
 KEPT_RUNS = 500
 

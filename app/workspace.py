@@ -9,27 +9,31 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from wardgraph.embeddings.cache import CachedEncoder
-from wardgraph.embeddings.cluster import Cluster
+from wardgraph.embeddings.text.cache import CachedEncoder
 from wardgraph.folder import Folder
+from wardgraph.graph.artefacts import Artefact
 from wardgraph.graph.connection import Graph
-from wardgraph.graph.errors import BusyError, HaltedError, InputError
-from wardgraph.graph.garbage import seldom_collected
-from wardgraph.graph.platforms import check_platform
 from wardgraph.graph.schema import prepare, read_meta
-from wardgraph.graph.server import Address, LocalServer
+from wardgraph.graph.server.local import Address, LocalServer
+from wardgraph.graph.types import Concept
 from wardgraph.project_file import read_project_file
+from wardgraph.support.cluster import Cluster
+from wardgraph.support.errors import BusyError, HaltedError, InputError
+from wardgraph.support.formats import FORMAT
+from wardgraph.support.garbage import seldom_collected
+from wardgraph.support.platforms import check_platform
 
 if TYPE_CHECKING:
-    from wardgraph.embeddings.encoder import Encoder
+    from wardgraph.embeddings.text.encoder import Encoder
     from wardgraph.ingest.ledger import Ledger
-    from wardgraph.ingest.mentions.annotator import Annotator
-    from wardgraph.ingest.mentions.extractor import OwnExtractor
+    from wardgraph.language.annotator import Annotator
+    from wardgraph.language.extract.extractor import OwnExtractor
+    from wardgraph.language.resolve import Resolver
 
 
 class Workspace:
     def __init__(
-        self, root: Path, encoder: "Encoder | None", extractor: "OwnExtractor | None", wait: float
+        self, root: Path, encoder: Encoder | None, extractor: OwnExtractor | None, wait: float
     ) -> None:
         check_platform()
         self.folder = Folder(root.expanduser().resolve())
@@ -90,7 +94,7 @@ class Workspace:
             self._lock.release()
 
     @contextmanager
-    def ledger(self) -> Iterator["Ledger"]:
+    def ledger(self) -> Iterator[Ledger]:
         from wardgraph.ingest.ledger import Ledger
         from wardgraph.ingest.migrations import prepare_ledger
 
@@ -105,6 +109,11 @@ class Workspace:
             finally:
                 ledger.close()
 
+    def upkeep(self) -> Artefact:
+        """Out of date until the graph has followed the release's format and the forgotten patients."""
+        forgotten = self.folder.forgotten
+        return Artefact(self.graph(), "upkeep", FORMAT, forgotten.exists() and forgotten.read_text())
+
     def _working_graph(self) -> Graph:
         """Restarts the project's own server if a full disk has halted it."""
         try:
@@ -117,8 +126,8 @@ class Workspace:
         return self.graph()
 
     @cached_property
-    def _encoder(self) -> "Encoder":
-        from wardgraph.embeddings.encoder import make_encoder
+    def _encoder(self) -> Encoder:
+        from wardgraph.embeddings.text.encoder import make_encoder
 
         return self._given_encoder or make_encoder(self.settings.encoder)
 
@@ -130,10 +139,9 @@ class Workspace:
     def patient_encoder(self) -> CachedEncoder:
         return CachedEncoder(self._encoder, self.folder.patient_cache / "vectors", self.cluster)
 
-    def annotator(self) -> "Annotator":
+    def annotator(self) -> Annotator:
         """For the knowledge that the graph holds now, and the corrections as they stand."""
-        from wardgraph.ingest.knowledge.concepts import read_concepts
-        from wardgraph.ingest.mentions.annotator import Annotator
+        from wardgraph.language.annotator import Annotator
 
         version = read_meta(self.graph()).get("knowledge_version", "")
         corrections = self.settings.mentions.corrections
@@ -142,7 +150,7 @@ class Workspace:
             annotator = Annotator(
                 self.settings.mentions,
                 llm=self.settings.llm,
-                concepts=lambda: read_concepts(self.graph()),
+                concepts=lambda: [Concept(*row) for row in self.graph().read("knowledge.concepts")],
                 knowledge_version=version,
                 knowledge_encoder=self.knowledge_encoder,
                 patient_encoder=self.patient_encoder,
@@ -153,3 +161,8 @@ class Workspace:
             )
             self._annotator = state, annotator
         return self._annotator[1]
+
+    def resolver(self) -> Resolver:
+        from wardgraph.language.resolve import Resolver
+
+        return Resolver(self.graph(), self.annotator())

@@ -11,20 +11,20 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
-from cohorts import project_of
 from harness import seconds
 from llm_servers import serving, t5
 from scipy.stats import binomtest
 from sklearn.metrics import silhouette_score
 from sklearn.model_selection import StratifiedKFold
 
-from wardgraph.embeddings.encoder import EncoderSettings, make_encoder
-from wardgraph.embeddings.llm import LlmSettings
+from cohorts import project_of
+from wardgraph.embeddings.llm.client import LlmSettings
+from wardgraph.embeddings.text.encoder import EncoderSettings, make_encoder
 from wardgraph.graph.connection import Graph
 from wardgraph.ingest.judge.exam import set_exam, sit
 from wardgraph.ingest.judge.questions import Judge, question
-from wardgraph.predictors.cohorts.network import Shape, SubtypeNetwork, Vectors
-from wardgraph.predictors.cohorts.settings import NetworkSettings
+from wardgraph.predictors.terms.network import Shape, SubtypeNetwork, Vectors
+from wardgraph.predictors.terms.settings import NetworkSettings
 
 TERMS = tomllib.loads(Path(__file__).with_name("cohorts_terms.toml").read_text())
 
@@ -113,7 +113,7 @@ def reduction(_):
 
 
 def transe(_):
-    from wardgraph.embeddings import transe as kge
+    from wardgraph.embeddings.transe import model as kge
 
     categories = list(TERMS["reactions"])
     terms = [term for own in TERMS["reactions"].values() for term in own]

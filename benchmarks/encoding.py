@@ -12,8 +12,8 @@ from harness import timed
 from mentions_data import concepts_of, mtsamples
 from sentence_transformers import SentenceTransformer
 
-from wardgraph.embeddings.cache import CachedEncoder
-from wardgraph.embeddings.encoder import EncoderSettings, make_encoder
+from wardgraph.embeddings.text.cache import CachedEncoder
+from wardgraph.embeddings.text.encoder import EncoderSettings, make_encoder
 
 ROUNDS = 3
 

@@ -18,8 +18,8 @@ from typing import NamedTuple
 import psutil
 
 import wardgraph
-from wardgraph.embeddings.fingerprint import fingerprint
-from wardgraph.graph.server import LocalServer
+from wardgraph.graph.server.local import LocalServer
+from wardgraph.support.digests import fingerprint
 
 DATA = Path(os.environ.get("WARDGRAPH_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 HERE = Path(__file__).parent

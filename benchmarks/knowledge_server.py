@@ -8,7 +8,7 @@ import neo4j
 
 from wardgraph.graph.connection import Graph
 from wardgraph.graph.schema import prepare
-from wardgraph.graph.server import LocalServer
+from wardgraph.graph.server.local import LocalServer
 from wardgraph.ingest.ledger import Ledger
 
 

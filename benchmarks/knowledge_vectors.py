@@ -7,7 +7,7 @@ import numpy as np
 from harness import USUAL_GRAPH, scratch_project, with_knowledge
 from sklearn.metrics import roc_auc_score
 
-from wardgraph.embeddings.transe_terms import fit_category, place
+from wardgraph.embeddings.transe.terms import fit_category, place
 from wardgraph.ingest.knowledge.transe_vectors import read_fitted
 
 QUERIES = 500

@@ -16,14 +16,14 @@ import pandas as pd
 from harness import seconds
 from mentions_data import GRAPHS, bc5cdr, concepts_of, maccrobat, mtsamples, negex
 
-from wardgraph.embeddings.cache import CachedEncoder
-from wardgraph.embeddings.encoder import EncoderSettings, make_encoder
+from wardgraph.embeddings.text.cache import CachedEncoder
+from wardgraph.embeddings.text.encoder import EncoderSettings, make_encoder
 from wardgraph.graph.types import Term
-from wardgraph.ingest.mentions.annotator import Annotator
-from wardgraph.ingest.mentions.medcat_parts import CAT
-from wardgraph.ingest.mentions.senses import definitions
-from wardgraph.ingest.mentions.settings import MentionSettings
-from wardgraph.ingest.mentions.status import assertions
+from wardgraph.language.annotator import Annotator
+from wardgraph.language.extract.medcat_parts import CAT
+from wardgraph.language.senses import definitions
+from wardgraph.language.settings import MentionSettings
+from wardgraph.language.status import assertions
 
 
 def encoder_in(cache):

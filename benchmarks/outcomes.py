@@ -23,8 +23,9 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import wardgraph
+from wardgraph import analyses
 from wardgraph.predictors.context_reader import ContextReader
-from wardgraph.predictors.evaluation import evaluate, paired_difference
+from wardgraph.predictors.metrics import evaluate, paired_difference
 from wardgraph.predictors.outcomes.folds import patient_folds
 from wardgraph.predictors.outcomes.network import Recipe
 from wardgraph.predictors.outcomes.predictor import Predictor
@@ -99,7 +100,7 @@ def eicu(folder=Path(__file__).parents[1] / "examples" / "eicu"):
     with wardgraph.open(folder) as project:
         try:
             project.ingest()
-            outcome, graph = project._outcome("death"), project._space.graph()
+            outcome, graph = analyses.outcome(project._space, "death"), project._space.graph()
             cases, _ = labelled_cases(outcome._settings, read_stays(graph), read_sources(graph), {})
             read = ContextReader(graph).read([case[:2] for case in cases])
             embedders = outcome.embedders()

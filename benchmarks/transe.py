@@ -14,8 +14,8 @@ import torch
 from harness import DATA
 from merged_sources import merged_files
 
-from wardgraph.embeddings import transe
-from wardgraph.embeddings.transe_step import MARGIN
+from wardgraph.embeddings.transe import model as transe
+from wardgraph.embeddings.transe.step import MARGIN
 from wardgraph.ingest.knowledge.settings import KnowledgeSource, TransESettings
 from wardgraph.ingest.knowledge.transe_vectors import MOST_EPOCHS, read_triples
 

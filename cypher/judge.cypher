@@ -74,6 +74,12 @@ RETURN entity.key, answer.probability;
 MATCH (:Category {name: $category})<-[review:IS_A|IS_NOT_A {source: 'review'}]-(entity:Entity)
 RETURN entity.key, type(review) = 'IS_A';
 
+// name: rulings
+RETURN EXISTS { (:Exam {version: $version}) }, COLLECT {
+  MATCH (category:Category)<-[review {source: 'review'}]-(entity)
+  RETURN [category.name, entity.key, type(review)] AS ruling ORDER BY ruling
+};
+
 // name: for_review
 MATCH (category:Category)<-[answer:IS_A|IS_NOT_A {source: 'llm'}]-(entity:Entity)
 WHERE $category IS NULL OR category.name = $category

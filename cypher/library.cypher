@@ -43,20 +43,20 @@ CALL () {
 }
 MATCH path = (patient)-[:HAS_NOTE|HAD_STAY*0..1]->()-[fact:MENTIONS|HAS_CODE|HAS_FINDING]->(entity:Entity)
   -[:REFERS_TO]->(concept:Disease|Phenotype)
-WHERE coalesce(fact.status, 'present') IN ['present', 'historical']
+WHERE coalesce(fact.status, 'present') IN $affirmed
 RETURN patient.id AS patient_id, entity.text AS entity, concept.id AS concept_id, concept.name AS disease, path
 LIMIT $limit;
 
 // name: patients_with
 // Mentions and codes of a condition or its subtypes, with the sentence. Codes count as present.
 // $condition
-// $status = ["present", "historical"]
+// $status = null
 // $since = null
 // $until = null
 // $limit = 1000
 UNWIND $condition AS id
 MATCH (concept:Concept {id: id})<-[:REFERS_TO]-(entity)<-[fact:MENTIONS|HAS_CODE]-(record)
-WHERE coalesce(fact.status, 'present') IN $status
+WHERE coalesce(fact.status, 'present') IN coalesce($status, $affirmed)
 MATCH (record)<-[:HAS_NOTE|HAD_STAY*0..1]-(patient:Patient)
 UNWIND coalesce(fact.times, [coalesce(record.time, record.known_at)]) AS at
 WITH *, coalesce($zones[patient.namespace], 'UTC') AS zone
@@ -76,12 +76,12 @@ RETURN patient.id AS patient_id, patient.namespace AS namespace, concept.name AS
 // $limit = 25
 UNWIND $condition AS id
 MATCH (:Concept {id: id})<-[:REFERS_TO]-()<-[fact:MENTIONS|HAS_CODE]-()<-[:HAS_NOTE|HAD_STAY*0..1]-(patient:Patient)
-WHERE coalesce(fact.status, 'present') IN ['present', 'historical']
+WHERE coalesce(fact.status, 'present') IN $affirmed
 WITH collect(DISTINCT patient) AS group
 WITH group, size(group) AS total
 UNWIND group AS patient
 MATCH (patient)-[:HAS_NOTE|HAD_STAY*0..1]->()-[fact:MENTIONS|HAS_CODE]->(entity)
-WHERE coalesce(fact.status, 'present') IN ['present', 'historical']
+WHERE coalesce(fact.status, 'present') IN $affirmed
 WITH total, entity, collect(DISTINCT patient) AS affected
 MATCH (entity)-[:REFERS_TO]->(other:Disease|Phenotype)
 WHERE NOT other.id IN $condition
@@ -95,7 +95,7 @@ ORDER BY patients DESC, concept_id LIMIT $limit;
 // $patient
 // $limit = 10
 MATCH (patient:Patient {id: $patient})-[:HAS_NOTE|HAD_STAY*0..1]->()-[fact:MENTIONS|HAS_CODE]->()-[:REFERS_TO]->(concept)
-WHERE coalesce(fact.status, 'present') IN ['present', 'historical']
+WHERE coalesce(fact.status, 'present') IN $affirmed
 WITH DISTINCT patient, concept
 MATCH (concept)<-[:REFERS_TO]-(entity)
 WITH patient, concept, sum(COUNT { (entity)<-[:MENTIONS]-() } + COUNT { (entity)<-[:HAS_CODE]-() }) AS uses
@@ -103,7 +103,7 @@ WITH patient, concept, sum(COUNT { (entity)<-[:MENTIONS]-() } + COUNT { (entity)
 WHERE uses <= 5000
 WITH * ORDER BY uses, concept.id LIMIT 20
 MATCH (concept)<-[:REFERS_TO]-()<-[fact:MENTIONS|HAS_CODE]-()<-[:HAS_NOTE|HAD_STAY*0..1]-(other:Patient)
-WHERE other <> patient AND coalesce(fact.status, 'present') IN ['present', 'historical']
+WHERE other <> patient AND coalesce(fact.status, 'present') IN $affirmed
 WITH DISTINCT other, concept, uses
 WITH other, sum(1 / log(1 + uses)) AS score, collect(concept) AS shared
 ORDER BY score DESC, other.key LIMIT $limit
@@ -115,7 +115,7 @@ RETURN other.id AS patient_id, other.namespace AS namespace, round(score, 3) AS 
 // $patient
 // $limit = 100
 MATCH (patient:Patient {id: $patient})-[:HAS_NOTE|HAD_STAY*0..1]->()-[fact:MENTIONS|HAS_CODE|GIVEN]->()-[:REFERS_TO]->(own)
-WHERE coalesce(fact.status, 'present') IN ['present', 'historical']
+WHERE coalesce(fact.status, 'present') IN $affirmed
 WITH patient, collect(DISTINCT own) AS record
 UNWIND record AS condition
 MATCH (condition:Disease|Phenotype)-[:SAME_AS|TWIN_OF*0..1]-()-[:IN_GROUP*0..1]->(listed)<-[edge:CONTRAINDICATED_FOR]-(drug)

@@ -1,1 +1,1 @@
-"""Text encoders, nearest-neighbour search, LLM clients and TransE."""
+"""Text encoders, language models, TransE and the autoencoder."""

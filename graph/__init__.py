@@ -1,1 +1,1 @@
-"""Record types, errors, the Neo4j server and the connection to it."""
+"""The connection to Neo4j, its schema and migrations, and the project's own server."""

@@ -4,17 +4,16 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from itertools import chain, islice
-from typing import Any, TypeVar
+from itertools import chain
+from typing import Any
 
 import neo4j
 from neo4j import exceptions
 
 from wardgraph.cypher import statement
-from wardgraph.graph.errors import BusyError, HaltedError, InputError, UnreachableError, WardgraphError
-from wardgraph.graph.server import Address
+from wardgraph.graph.server.local import Address
+from wardgraph.support.errors import BusyError, HaltedError, InputError, UnreachableError, WardgraphError
 
-Row = TypeVar("Row")
 _WRITERS = 2
 _ATTEMPTS = 5
 _ROWS_HELD_BACK = 1000
@@ -23,25 +22,6 @@ _HALTED = (
     "Neo.DatabaseError.Transaction.TransactionStartFailed",
     "Neo.TransientError.General.DatabaseUnavailable",
 )
-
-
-def batches(rows: Iterable[Row], size: int) -> Iterator[list[Row]]:
-    remaining = iter(rows)
-    while batch := list(islice(remaining, size)):
-        yield batch
-
-
-def by_size(rows: Iterable[Row], size: Callable[[Row], int], limit: int) -> Iterator[list[Row]]:
-    """Batches of about `limit`, where rows differ widely in size."""
-    batch, total = [], 0
-    for row in rows:
-        batch.append(row)
-        total += size(row)
-        if total >= limit:
-            yield batch
-            batch, total = [], 0
-    if batch:
-        yield batch
 
 
 class Graph:

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from wardgraph.graph.connection import Graph, by_size
-from wardgraph.graph.progress import progress
-from wardgraph.graph.server import LocalServer
+from wardgraph.graph.connection import Graph
+from wardgraph.graph.server.local import LocalServer
 from wardgraph.graph.types import VECTORS
+from wardgraph.support.batches import by_size
+from wardgraph.support.progress import progress
 
 _ITEMS_A_BATCH = 400_000
 

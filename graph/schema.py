@@ -4,9 +4,9 @@ from typing import Any
 
 from wardgraph.cypher import statements
 from wardgraph.graph.connection import Graph
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.formats import FORMAT, check_format, due
 from wardgraph.graph.migrations import MIGRATIONS
+from wardgraph.support.errors import InputError
+from wardgraph.support.formats import FORMAT, check_format, due
 
 
 def read_meta(graph: Graph) -> dict[str, Any]:

@@ -5,7 +5,25 @@ from typing import Literal, NamedTuple
 
 VECTORS = ("text_vector", "description_vector", "transe")  # the properties that hold one
 UNKNOWN_TIME = 253402300799  # the end of 9999, since an array in Neo4j cannot hold null
+Kind = Literal[
+    "Disease",
+    "Phenotype",
+    "Drug",
+    "Procedure",
+    "Anatomy",
+    "Gene",
+    "Pathway",
+    "Exposure",
+    "BiologicalProcess",
+    "MolecularFunction",
+    "CellularComponent",
+    "DiseaseGroup",
+    "Other",
+]
 Status = Literal["present", "absent", "possible", "historical", "hypothetical", "family"]
+AFFIRMED = ("present", "historical")  # the statuses that give a patient a condition, the stronger first
+AFFIRMED_OR_POSSIBLE = (*AFFIRMED, "possible")
+DRUG = "drug"  # the sense of an order's text
 
 
 class Concept(NamedTuple):
@@ -26,11 +44,26 @@ class Term(NamedTuple):
     """What an Entity node stands for: one normalised text in one sense."""
 
     text: str
-    sense: str = ""  # an abbreviation's expansion, or a CURIE (a pack's CUI, a diagnosis code)
+    sense: str = ""  # an abbreviation's expansion, DRUG, or a CURIE (a pack's CUI, a diagnosis code)
 
     @classmethod
-    def of(cls, text: str, sense: str = "") -> "Term":
+    def of(cls, text: str, sense: str = "") -> Term:
         return cls(" ".join(unicodedata.normalize("NFKC", text).casefold().split()), sense)
+
+    @property
+    def kind(self) -> Literal["words", "abbreviation", "drug", "code"]:
+        if ":" in self.sense:
+            return "code"
+        return "drug" if self.sense == DRUG else "abbreviation" if self.sense else "words"
+
+    @property
+    def is_icd(self) -> bool:
+        return self.kind == "code" and self.sense.startswith("ICD")
+
+    @property
+    def wording(self) -> str:
+        """An abbreviation is read as its expansion."""
+        return self.sense if self.kind == "abbreviation" else self.text
 
     @property
     def key(self) -> str:

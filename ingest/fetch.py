@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import httpx
 
-from wardgraph.graph.errors import InputError, UnreachableError
-from wardgraph.graph.files import private_folder
-from wardgraph.graph.progress import log, progress
+from wardgraph.support.errors import InputError, UnreachableError
+from wardgraph.support.files import private_folder
+from wardgraph.support.progress import log, progress
 
 ATTEMPTS = 3
 CHECKSUM_LIST = "SHA256SUMS.txt"

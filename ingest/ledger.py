@@ -14,25 +14,15 @@ from typing import Any, NamedTuple
 
 import duckdb
 
+from wardgraph.graph.artefacts import Artefact
 from wardgraph.graph.connection import Graph
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.files import private_folder
 from wardgraph.graph.schema import read_meta, set_meta
+from wardgraph.support.errors import InputError
+from wardgraph.support.files import private_folder
+from wardgraph.support.sql import OFFLINE, Database, identifier, literal
 
-Database = duckdb.DuckDBPyConnection
-# Extensions would be fetched from the network.
-OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 MEMORY_LIMIT = "2GB"  # larger joins and sorts spill to the project's folder
 _ROWS_A_PART = 200_000
-
-
-def literal(text: object) -> str:
-    """SQL for a text, where DuckDB takes no parameter."""
-    return "'" + str(text).replace("'", "''") + "'"
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def parts(db: Database, table: str, key: str) -> list[str]:
@@ -112,6 +102,10 @@ class Ledger:
     def set(self, name: str, value: str | None) -> None:
         self.db.execute("INSERT OR REPLACE INTO state VALUES (?, ?)", [name, value])
 
+    def advance(self, counter: str) -> int:
+        self.set(counter, str(number := int(self.get(counter) or 0) + 1))
+        return number
+
     @contextmanager
     def transaction(self, *, keep: bool = True) -> Iterator[None]:
         self.db.begin()
@@ -176,16 +170,14 @@ class Ledger:
         self.check_covers(meta)
         revision = int(self.get("revision") or 0)
         if meta.get("revision") != revision:
+            for name in ("knowledge", "records"):
+                Artefact(graph, name).discard()
             with self.transaction():
-                self.db.execute(
-                    "UPDATE written SET digest = NULL; DELETE FROM state WHERE name LIKE 'synced:%'"
-                )
+                self.db.execute("UPDATE written SET digest = NULL")
                 self.set("id", self.get("id") or uuid.uuid4().hex)
             set_meta(graph, ledger=self.get("id"), revision=revision)
 
     def begin_writing(self, graph: Graph) -> None:
         """Marks the graph as half-finished, which predictors refuse, until the ingest clears the mark."""
         if not read_meta(graph).get("unfinished"):
-            revision = int(self.get("revision") or 0) + 1
-            self.set("revision", str(revision))
-            set_meta(graph, revision=revision, unfinished=True)
+            set_meta(graph, revision=self.advance("revision"), unfinished=True)

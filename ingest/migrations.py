@@ -4,14 +4,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from wardgraph.graph.connection import Graph
-from wardgraph.graph.formats import FORMAT, due
-from wardgraph.graph.progress import log
 from wardgraph.ingest.judge import edges
-from wardgraph.ingest.ledger import Ledger, literal
+from wardgraph.ingest.ledger import Ledger
 from wardgraph.ingest.records import contract, exports
 from wardgraph.ingest.records.rereading import FORMAT_1
 from wardgraph.ingest.records.staging import note_id
 from wardgraph.ingest.records.variables import newly_listed
+from wardgraph.support.formats import FORMAT, due
+from wardgraph.support.progress import log
+from wardgraph.support.sql import literal
 
 
 class _Dated(NamedTuple):
@@ -81,7 +82,7 @@ def _to_format_2(ledger: Ledger, graph: Graph) -> None:
         UPDATE written SET key = key[:-2] || ',true,0]' WHERE kind = 'series';
         UPDATE written SET digest = NULL
             WHERE kind IN ('patients', 'stays', 'notes', 'wards', 'series', 'facts', 'mentions');
-        DELETE FROM state WHERE name IN ('synced:records', 'forgotten');
+        DELETE FROM state WHERE name LIKE 'synced:%' OR name = 'forgotten';
     """)
 
 

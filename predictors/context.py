@@ -66,7 +66,7 @@ class Measurements(NamedTuple):
     hour: np.ndarray
     value: np.ndarray
 
-    def where(self, kept: np.ndarray) -> "Measurements":
+    def where(self, kept: np.ndarray) -> Measurements:
         return Measurements(self.variables, self.variable[kept], self.hour[kept], self.value[kept])
 
 
@@ -86,11 +86,11 @@ class Context:
         found = [finding.concept for finding in self.findings if finding.concept]
         return list(dict.fromkeys(found + [one for text in self.texts[::-1] for one in text.concepts]))
 
-    def without_series(self) -> "Context":
+    def without_series(self) -> Context:
         return replace(self, measurements=self.measurements.where(np.zeros(0, int)), findings=[])
 
-    def without_texts(self) -> "Context":
+    def without_texts(self) -> Context:
         return replace(self, texts=[])
 
-    def without_knowledge(self) -> "Context":
+    def without_knowledge(self) -> Context:
         return replace(self, findings=[], texts=[text._replace(mentions=()) for text in self.texts])

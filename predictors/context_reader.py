@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from wardgraph.embeddings.fingerprint import fingerprint
-from wardgraph.graph.connection import Graph, batches
+from wardgraph.graph.connection import Graph
+from wardgraph.graph.types import AFFIRMED_OR_POSSIBLE
 from wardgraph.predictors.context import RELATED, Context, Finding, Measurements, Node, Path, Retrieved, Text
 from wardgraph.predictors.stays import DAY, HOUR, Stay
+from wardgraph.support.batches import batches
+from wardgraph.support.digests import fingerprint
 
-_STATUSES = ["present", "historical", "possible"]
 _HISTORY = 365 * DAY
 _STAYS_A_QUERY = 250
 _CONCEPTS_A_QUERY = 2000
@@ -24,7 +25,7 @@ class ContextReader:
     """The only way from the graph to a model, for training and scoring alike."""
 
     def __init__(
-        self, graph: Graph, variables: list[str] | None = None, *, for_reading: bool = False
+        self, graph: Graph, variables: Sequence[str] | None = None, *, for_reading: bool = False
     ) -> None:
         """`variables` limits the values and their findings. `for_reading` adds the notes' `statuses`."""
         self._graph = graph
@@ -69,7 +70,7 @@ class ContextReader:
             rows=rows,
             history=_HISTORY,
             variables=self._variables,
-            statuses=_STATUSES,
+            statuses=AFFIRMED_OR_POSSIBLE,
             checksums=checksums,
             for_reading=self._for_reading,
         )

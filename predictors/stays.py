@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wardgraph.graph.connection import Graph, batches
+from wardgraph.graph.connection import Graph
+from wardgraph.support.batches import batches
 
 HOUR, DAY = 3600, 86400
 

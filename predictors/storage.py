@@ -8,9 +8,9 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.files import replacing
-from wardgraph.graph.formats import FORMAT, check_format
+from wardgraph.support.errors import InputError
+from wardgraph.support.files import replacing
+from wardgraph.support.formats import FORMAT, check_format
 
 Arrays = dict[str, np.ndarray]
 
@@ -39,3 +39,9 @@ def read_header(path: Path) -> dict[str, Any]:
 
 def read_arrays(path: Path) -> Arrays:
     return load_file(path)
+
+
+def trained_header(path: Path, name: str) -> dict[str, Any]:
+    if header := read_header(path):
+        return header
+    raise InputError(f"{name} has not been trained. Run `wardgraph train {name}`.")

@@ -8,15 +8,27 @@ import neo4j
 import projects
 import pytest
 from hypothesis import settings
+from wards import DISEASES, PHENOTYPES, Ward, ontology
 
 import wardgraph
-from wardgraph.embeddings.encoder import EncoderSettings, make_encoder
+from wardgraph.embeddings.text.encoder import EncoderSettings, make_encoder
 from wardgraph.graph.connection import Graph
 from wardgraph.graph.schema import prepare
-from wardgraph.graph.server import LocalServer
+from wardgraph.graph.server.local import LocalServer
+
+# Two processes share the cores, and a server that lives for seconds never repays Java's optimising compiler.
+os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
+os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Tests that start a server of their own, or load a large model, are marked by hand."""
+    for item in items:
+        if {"address", "shared_data", "smollm"} & set(item.fixturenames):
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)
@@ -108,3 +120,24 @@ def smollm(tmp_path_factory):
     import gguf_models
 
     return gguf_models.smollm(tmp_path_factory.mktemp("gguf") / "smollm.gguf")
+
+
+@pytest.fixture(scope="module")
+def new_ward(new_project, encoder):
+    made = []
+
+    def make(files, records=""):
+        sources = "".join(
+            f'[[knowledge]]\nformat = "obo"\npath = "data/{name}.obo"\n' for name in ("mondo", "hp")
+        )
+        knowledge = {
+            "mondo.obo": ontology("mondo", "MONDO", DISEASES),
+            "hp.obo": ontology("hp", "HP", PHENOTYPES),
+        }
+        made.append(Ward(new_project(files | knowledge, sources + projects.RECORDS + records), encoder))
+        made[-1].project.ingest()
+        return made[-1]
+
+    yield make
+    for ward in made:
+        ward.project.close()

@@ -22,7 +22,7 @@ def merged_files(sources):
 
 
 def concepts_from_files(sources):
-    """What `read_concepts` gives once the sources are loaded."""
+    """The graph's concepts once the sources are loaded."""
     with merged_files(sources) as db:
         rows = db.execute("""
             WITH links AS (

@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-FOLDERS = ("app", "cypher", "embeddings", "graph", "ingest", "predictors")
+FOLDERS = ("app", "cohorts", "cypher", "embeddings", "graph", "ingest", "language", "predictors", "support")
 
 
 def test_the_wheel_holds_every_source_file(tmp_path):

@@ -9,11 +9,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import wardgraph
+from wardgraph.cli.output import print_frame
 from wardgraph.demo.patients import write_patients
 from wardgraph.folder import init_project
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.files import replacing
-from wardgraph.output import print_frame
+from wardgraph.support.errors import InputError
+from wardgraph.support.files import replacing
 
 PATIENTS = 500
 _SHOWN = 8

@@ -3,17 +3,17 @@
 The ledger keeps them, and the graph shows them as IS_A and IS_NOT_A edges while it has the term.
 """
 
-import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from wardgraph.graph.connection import Graph, batches
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.progress import log, progress
-from wardgraph.graph.schema import set_meta
+from wardgraph.graph.connection import Graph
 from wardgraph.graph.types import Term
 from wardgraph.ingest.judge.questions import Judge
-from wardgraph.ingest.ledger import Database, Ledger
+from wardgraph.ingest.ledger import Ledger
+from wardgraph.support.batches import batches
+from wardgraph.support.errors import InputError
+from wardgraph.support.progress import log, progress
+from wardgraph.support.sql import Database
 
 _TERMS_A_SAVE = 64
 REVIEW_COLUMNS = ("category", "term", "answer", "probability", "model", "overruled", "patients")
@@ -109,6 +109,11 @@ def overrulings(graph: Graph, category: str) -> dict[str, bool]:
     return dict(map(tuple, graph.read("judge.overrulings", category=_name(category))))
 
 
+def rulings(graph: Graph, judge: Judge | None) -> list[Any]:
+    """What can change a cohort from outside: the reviews, and the judge's exam, which `withdraw` deletes."""
+    return list(graph.read("judge.rulings", version=judge and judge.version)[0])
+
+
 def for_review(graph: Graph, category: str | None = None) -> list[Any]:
     """Rows of REVIEW_COLUMNS. Each category starts with the yeses that touch the most patients."""
     return graph.read("judge.for_review", category=category and _name(category))
@@ -119,7 +124,6 @@ def overrule(ledger: Ledger, graph: Graph, category: str, term: str, belongs: bo
     keys = [key for (key,) in graph.read("judge.judged", category=_name(category), term=Term.of(term).text)]
     if not keys:
         raise InputError("No model has judged that term for that category. See `wardgraph judgements list`.")
-    _mark_changed(graph)
     with ledger.transaction():
         ledger.db.execute(
             "DELETE FROM judge_answers WHERE version = 'review' AND category = ? "
@@ -141,13 +145,8 @@ def withdraw(ledger: Ledger, graph: Graph, model: str) -> None:
     ]
     if model not in models:
         raise InputError(f"No model is called {model!r}. The graph knows {', '.join(models) or 'none'}.")
-    _mark_changed(graph)
     with ledger.transaction():
         count = ledger.value("DELETE FROM judge_answers WHERE model = ?", [model])
         ledger.db.execute("DELETE FROM judge_exams WHERE model = ?", [model])
     sync_judgements(ledger, graph)
     log.info("Withdrew %d answers", count)
-
-
-def _mark_changed(graph: Graph) -> None:
-    set_meta(graph, judgements_version=uuid.uuid4().hex)

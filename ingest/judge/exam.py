@@ -5,12 +5,12 @@ import random
 from typing import NamedTuple
 
 from wardgraph.graph.connection import Graph
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.progress import log, progress
 from wardgraph.graph.schema import read_meta
 from wardgraph.ingest.judge.edges import sync_judgements
 from wardgraph.ingest.judge.questions import Judge
 from wardgraph.ingest.ledger import Ledger
+from wardgraph.support.errors import InputError
+from wardgraph.support.progress import log, progress
 
 _CATEGORIES = 20
 _TERMS = 5  # of each category, and as many unrelated ones

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from statistics import fmean
 
-from wardgraph.embeddings.cluster import Cluster
-from wardgraph.embeddings.fingerprint import fingerprint
-from wardgraph.embeddings.llm import LlmSettings, Messages, make_llm
+from wardgraph.embeddings.llm.client import LlmSettings, Messages, make_llm
+from wardgraph.support.cluster import Cluster
+from wardgraph.support.digests import fingerprint
 
 _ROLE = (
     "You help clinical researchers to sort the terms in patients' notes. A term belongs to a category "

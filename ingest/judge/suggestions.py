@@ -4,9 +4,9 @@ import json
 
 from pydantic import Field
 
-from wardgraph.embeddings.answers import Answers, Form
-from wardgraph.embeddings.llm import AnswerError
-from wardgraph.graph.progress import log
+from wardgraph.embeddings.llm.answers import Answers, Form
+from wardgraph.embeddings.llm.client import AnswerError
+from wardgraph.support.progress import log
 
 _TASK = (
     "The next line names a category of patients. List, as JSON, up to 20 short terms that a clinician "

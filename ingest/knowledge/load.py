@@ -1,9 +1,9 @@
 """Brings the graph's concepts and curated edges up to date with the listed sources."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from wardgraph.graph.artefacts import Artefact
 from wardgraph.graph.connection import Graph
 from wardgraph.graph.schema import set_meta
 from wardgraph.ingest.knowledge import write
@@ -12,8 +12,7 @@ from wardgraph.ingest.knowledge.settings import KnowledgeSource
 from wardgraph.ingest.knowledge.sources import stage_changed, stamp_sources
 from wardgraph.ingest.knowledge.tables import adopt_staged, create_tables, drop_staged
 from wardgraph.ingest.ledger import Ledger
-
-SYNCED = "synced:knowledge"
+from wardgraph.support.digests import code_digest
 
 
 def sync_knowledge(
@@ -21,15 +20,15 @@ def sync_knowledge(
 ) -> dict[str, int]:
     """Returns counts of what changed, or would change. A source that is no longer listed is withdrawn."""
     stamps = stamp_sources(sources)
-    state = json.dumps(stamps, sort_keys=True)
-    if ledger.get(SYNCED) == state:
+    artefact = Artefact(graph, "knowledge", stamps, code_digest(__name__))
+    if artefact.is_current():
         return {}
     create_tables(ledger.db)
     try:
         unchanged = stage_changed(ledger.db, sources, stamps, cache)
+        if not dry_run:
+            artefact.discard()
         with ledger.transaction(keep=not dry_run):
-            # The vectors are compared again too.
-            ledger.db.execute(f"DELETE FROM state WHERE starts_with(name, '{SYNCED}')")
             adopt_staged(ledger.db, unchanged)
             merge_concepts(ledger.db)
             merge_edges(ledger.db)
@@ -52,5 +51,5 @@ def sync_knowledge(
         knowledge_sources=[text for (text,) in releases.fetchall()],
         knowledge_version=write.content_digest(ledger, "concept", "concept_edges"),
     )
-    ledger.set(SYNCED, state)
+    artefact.record()
     return counts

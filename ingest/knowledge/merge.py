@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wardgraph.ingest.ledger import Database, parts
+from wardgraph.ingest.ledger import parts
+from wardgraph.support.sql import Database
 
 LONGEST_SUCCESSION = 20  # ends a cycle of replacements
 TWIN_BY_NAME = "name"  # the `source` of a TWIN_OF edge that no cross-reference backs

@@ -7,10 +7,10 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
-from wardgraph.ingest.knowledge.curies import normal_curie
 from wardgraph.ingest.knowledge.opening import opened
 from wardgraph.ingest.knowledge.settings import KnowledgeSource
 from wardgraph.ingest.knowledge.tables import Staging
+from wardgraph.language.curies import normal_curie
 
 Stanza = defaultdict[str, list[str]]
 RANK = 0

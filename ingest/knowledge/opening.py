@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from io import BufferedReader
 from pathlib import Path
 
-from wardgraph.graph.errors import InputError
+from wardgraph.support.errors import InputError
 
 
 @contextmanager

@@ -5,14 +5,14 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.progress import log
-from wardgraph.ingest.files import Table, malformed_rows, scan
 from wardgraph.ingest.knowledge import primekg_schema as schema
 from wardgraph.ingest.knowledge.opening import opened
 from wardgraph.ingest.knowledge.settings import KnowledgeSource
 from wardgraph.ingest.knowledge.tables import Staging
-from wardgraph.ingest.ledger import Database
+from wardgraph.support.errors import InputError
+from wardgraph.support.progress import log
+from wardgraph.support.sql import Database
+from wardgraph.support.tables import Table, malformed_rows, scan
 
 RANK = 2
 SUFFIXES = [suffix + packed for suffix in (".csv", ".tab", ".tsv") for packed in ("", ".gz")]

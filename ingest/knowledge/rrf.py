@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from wardgraph.graph.errors import InputError
 from wardgraph.ingest.knowledge.opening import opened
 from wardgraph.ingest.knowledge.tables import registered
-from wardgraph.ingest.ledger import Database
+from wardgraph.support.errors import InputError
+from wardgraph.support.sql import Database
 
 COLUMNS = {
     "MRCONSO": "CUI LAT TS LUI STT SUI ISPREF AUI SAUI SCUI SDUI SAB TTY CODE STR SRL SUPPRESS CVF",

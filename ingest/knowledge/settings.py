@@ -4,23 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from wardgraph.graph.settings import ProjectPath, Settings
+from wardgraph.graph.types import Kind
+from wardgraph.support.settings import ProjectPath, Settings
 
-Kind = Literal[
-    "Disease",
-    "Phenotype",
-    "Drug",
-    "Procedure",
-    "Anatomy",
-    "Gene",
-    "Pathway",
-    "Exposure",
-    "BiologicalProcess",
-    "MolecularFunction",
-    "CellularComponent",
-    "DiseaseGroup",
-    "Other",
-]
 Cui = Annotated[str, StringConstraints(pattern=r"^(UMLS:)?C[0-9]{7}$")]
 SemanticType = Annotated[str, StringConstraints(pattern=r"^T[0-9]{3}$")]
 Abbreviation = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]+$", to_upper=True)]

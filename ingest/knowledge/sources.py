@@ -1,19 +1,16 @@
 """Reads the knowledge sources that changed into the staging area."""
 
-import hashlib
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.progress import progress
-from wardgraph.ingest.files import stamp
 from wardgraph.ingest.knowledge.settings import KnowledgeSource
 from wardgraph.ingest.knowledge.tables import Staging
-from wardgraph.ingest.ledger import Database
-
-READERS_VERSION = 1  # raise it when the same files would be read or merged differently
+from wardgraph.support.digests import code_digest, fingerprint, stamp
+from wardgraph.support.errors import InputError
+from wardgraph.support.progress import progress
+from wardgraph.support.sql import Database
 
 
 def _reader(source: KnowledgeSource) -> ModuleType:
@@ -33,12 +30,12 @@ def stamp_sources(sources: Sequence[KnowledgeSource]) -> dict[str, str]:
             raise InputError(
                 f"{source.path} does not exist. Correct `path` under [[knowledge]], or remove the entry."
             )
-        state = (
-            READERS_VERSION,
+        reader = _reader(source)
+        stamps[source.label] = fingerprint(
+            code_digest(reader.__name__, "language.curies", "language.semantic_types"),
             source.model_dump_json(exclude={"path"}),
-            stamp(_reader(source).files(source)),
+            stamp(reader.files(source)),
         )
-        stamps[source.label] = hashlib.sha256(repr(state).encode()).hexdigest()
     return stamps
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from wardgraph.ingest.ledger import Database, literal
+from wardgraph.support.sql import Database, literal
 
 TABLES = {
     # Where sources disagree on a term, the lowest rank wins.

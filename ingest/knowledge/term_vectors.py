@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from wardgraph.embeddings.transe_terms import fit_category, place
-from wardgraph.graph.connection import Graph, batches
+from wardgraph.embeddings.transe.terms import fit_category, place
+from wardgraph.graph.connection import Graph
 from wardgraph.graph.schema import read_meta
 from wardgraph.ingest.knowledge.vectors import VECTORS_A_BATCH
+from wardgraph.support.batches import batches
 
 # The concepts' ids and vectors, and the vector of IS_A.
 Fitted = tuple[Sequence[str], np.ndarray, np.ndarray]

@@ -5,17 +5,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from wardgraph.graph.artefacts import Artefact
 from wardgraph.graph.connection import Graph
 from wardgraph.graph.schema import set_meta
-from wardgraph.ingest.knowledge.load import SYNCED
 from wardgraph.ingest.knowledge.merge import merged
 from wardgraph.ingest.knowledge.vectors import sync_vectors
 from wardgraph.ingest.ledger import Ledger
 
 if TYPE_CHECKING:
-    from wardgraph.embeddings.encoder import Encoder
+    from wardgraph.embeddings.text.encoder import Encoder
 
-_STATE = f"{SYNCED}:text_vectors"
 _NAMES = "SELECT id, [name] || synonyms AS input FROM merged_concepts WHERE NOT obsolete"
 _DESCRIPTIONS = """
     SELECT id, concat_ws(chr(10), name, definition, description) AS input FROM merged_concepts
@@ -24,12 +23,13 @@ _DESCRIPTIONS = """
 """
 
 
-def sync_text_vectors(ledger: Ledger, graph: Graph, encoder: "Encoder") -> dict[str, int]:
+def sync_text_vectors(ledger: Ledger, graph: Graph, encoder: Encoder) -> dict[str, int]:
     """Encodes only the concepts whose text, or whose encoder, has changed."""
     space = encoder.identity
-    if ledger.get(_STATE) == space:
+    artefact = Artefact(graph, "knowledge/text vectors", space)
+    if artefact.is_current():
         return {}
-    ledger.set(_STATE, None)
+    artefact.discard()
     with merged(ledger.db, edges=False):
         counts = {
             "text vectors": sync_vectors(
@@ -40,11 +40,11 @@ def sync_text_vectors(ledger: Ledger, graph: Graph, encoder: "Encoder") -> dict[
             ),
         }
     set_meta(graph, encoder=space)
-    ledger.set(_STATE, space)
+    artefact.record()
     return {name: count for name, count in counts.items() if count}
 
 
-def _of_names(encoder: "Encoder", concepts: list[list[str]]) -> np.ndarray:
+def _of_names(encoder: Encoder, concepts: list[list[str]]) -> np.ndarray:
     """The name counts as much as all the synonyms together."""
     # In lower case, as the linker encodes them, so that both draw on one cache.
     vectors = encoder.encode([text.lower() for texts in concepts for text in texts])

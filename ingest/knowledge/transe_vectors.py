@@ -8,24 +8,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wardgraph.graph.artefacts import Artefact
 from wardgraph.graph.connection import Graph
-from wardgraph.graph.files import private_folder, replacing
-from wardgraph.graph.progress import log, progress
 from wardgraph.graph.schema import set_meta
-from wardgraph.ingest.knowledge.load import SYNCED
 from wardgraph.ingest.knowledge.merge import merged
 from wardgraph.ingest.knowledge.settings import TransESettings
 from wardgraph.ingest.knowledge.tables import registered
 from wardgraph.ingest.knowledge.term_vectors import Fitted, sync_term_vectors
 from wardgraph.ingest.knowledge.vectors import sync_vectors
 from wardgraph.ingest.knowledge.write import content_digest
-from wardgraph.ingest.ledger import Database, Ledger
+from wardgraph.ingest.ledger import Ledger
+from wardgraph.support.files import private_folder, replacing
+from wardgraph.support.progress import log, progress
+from wardgraph.support.sql import Database
 
 EQUIVALENCES = ("SAME_AS", "TWIN_OF")
 TEST_TRIPLES = 500
 MOST_EPOCHS, FEWEST_EPOCHS, STEPS = 50, 10, 50_000_000  # unless `epochs` is set
 _FILE = "transe.npz"
-_STATE = f"{SYNCED}:transe"
 
 
 class Triples(NamedTuple):
@@ -34,7 +34,7 @@ class Triples(NamedTuple):
     rows: np.ndarray  # head, relation and tail, as places in those lists
 
     def split(self, size: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        from wardgraph.embeddings.transe import hold_out
+        from wardgraph.embeddings.transe.model import hold_out
 
         return hold_out(
             self.rows, [row for row, name in enumerate(self.relations) if name in EQUIVALENCES], size, seed
@@ -43,12 +43,12 @@ class Triples(NamedTuple):
 
 def sync_transe(ledger: Ledger, graph: Graph, folder: Path, settings: TransESettings) -> dict[str, int]:
     """Retrains only when the curated edges or the settings have changed. Terms follow afterwards."""
-    file, recipe = folder / _FILE, settings.model_dump_json()
+    file, artefact = folder / _FILE, Artefact(graph, "knowledge/transe", settings.model_dump_json())
     counts = {}
-    if ledger.get(_STATE) != recipe or not file.exists():
-        ledger.set(_STATE, None)
+    if not (artefact.is_current() and file.exists()):
+        artefact.discard()
         counts["concept vectors"] = _sync_concepts(ledger, graph, file, settings)
-        ledger.set(_STATE, recipe)
+        artefact.record()
     counts |= sync_term_vectors(graph, lambda: read_fitted(folder))
     return {name: count for name, count in counts.items() if count}
 
@@ -109,7 +109,7 @@ def _fit(triples: Triples, settings: TransESettings) -> dict[str, Any]:
     entities = relations = np.zeros((0, settings.dimensions), np.float32)
     scores: dict[str, float] = {}
     if size := len(triples.rows):
-        from wardgraph.embeddings import transe
+        from wardgraph.embeddings.transe import model as transe
 
         training, test = triples.split(min(TEST_TRIPLES, size // 100), settings.seed)
         model = transe.new_model(len(triples.ids), len(triples.relations), settings.dimensions, settings.seed)

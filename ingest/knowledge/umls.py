@@ -5,14 +5,16 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from wardgraph.graph.errors import InputError
 from wardgraph.ingest.knowledge import rrf
 from wardgraph.ingest.knowledge import umls_schema as schema
-from wardgraph.ingest.knowledge.curies import normal_prefix
 from wardgraph.ingest.knowledge.settings import KnowledgeSource
 from wardgraph.ingest.knowledge.tables import Staging
 from wardgraph.ingest.knowledge.umls_relations import stage_edges
-from wardgraph.ingest.ledger import Database, literal, parts
+from wardgraph.ingest.ledger import parts
+from wardgraph.language.curies import normal_prefix
+from wardgraph.language.semantic_types import SEMANTIC_TYPES
+from wardgraph.support.errors import InputError
+from wardgraph.support.sql import Database, literal
 
 RANK = 1
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(\s+[\w-]+=(\"[^\"]*\"|'[^']*'|[^\s>]+))*\s*/?>")
@@ -29,7 +31,7 @@ def read(source: KnowledgeSource, staging: Staging) -> None:
 def chosen_types(source: KnowledgeSource) -> list[str] | None:
     """None stands for all."""
     if source.semantic_types == "clinical":
-        return [type for kind in schema.CLINICAL_KINDS for type in schema.SEMANTIC_TYPES[kind].split()]
+        return [type for kind in schema.CLINICAL_KINDS for type in SEMANTIC_TYPES[kind].split()]
     return None if source.semantic_types == "all" else list(source.semantic_types)
 
 
@@ -111,7 +113,7 @@ def _among(column: str, values: Iterable[str] | None) -> str:
 def _choose_by_type(db: Database, source: KnowledgeSource) -> None:
     kinds = " ".join(
         f"WHEN bool_or({_among('type', types.split())}) THEN '{kind}'"
-        for kind, types in schema.SEMANTIC_TYPES.items()
+        for kind, types in SEMANTIC_TYPES.items()
     )
     db.execute(f"""
         CREATE OR REPLACE TEMP TABLE umls_chosen AS

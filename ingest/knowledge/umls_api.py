@@ -8,11 +8,11 @@ from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wardgraph.graph.errors import InputError
 from wardgraph.ingest.knowledge import rrf, umls
 from wardgraph.ingest.knowledge.settings import KnowledgeSource
 from wardgraph.ingest.knowledge.tables import Staging
 from wardgraph.ingest.knowledge.umls_schema import HIERARCHY, NO_EDGE
+from wardgraph.support.errors import InputError
 
 if TYPE_CHECKING:
     from wardgraph.ingest.knowledge.umls_client import UmlsClient
@@ -44,7 +44,7 @@ def read(source: KnowledgeSource, staging: Staging) -> None:
         umls.read_folder(Path(folder), source, staging)
 
 
-def _neighbourhood(client: "UmlsClient", source: KnowledgeSource) -> Rows:
+def _neighbourhood(client: UmlsClient, source: KnowledgeSource) -> Rows:
     rows: Rows = defaultdict(list)
     seen = {cui.removeprefix("UMLS:") for cui in source.concepts}
     ring = set(seen)
@@ -70,7 +70,7 @@ def _neighbourhood(client: "UmlsClient", source: KnowledgeSource) -> Rows:
     return rows
 
 
-def _describe(client: "UmlsClient", source: KnowledgeSource, cui: str, rows: Rows) -> bool:
+def _describe(client: UmlsClient, source: KnowledgeSource, cui: str, rows: Rows) -> bool:
     """False if the concept is unknown or of no chosen type."""
     concept = client.one(f"CUI/{cui}")
     types = [_last(type["uri"]) for type in concept.get("semanticTypes", ())]
@@ -95,7 +95,7 @@ def _describe(client: "UmlsClient", source: KnowledgeSource, cui: str, rows: Row
     return True
 
 
-def _relate(client: "UmlsClient", source: KnowledgeSource, cui: str, rows: Rows) -> set[str]:
+def _relate(client: UmlsClient, source: KnowledgeSource, cui: str, rows: Rows) -> set[str]:
     """Returns the related concepts."""
     related = set()
     for relation in client.all(f"CUI/{cui}/relations", sabs=",".join(source.vocabularies)):
@@ -110,7 +110,7 @@ def _relate(client: "UmlsClient", source: KnowledgeSource, cui: str, rows: Rows)
     return related
 
 
-def _concept_at(client: "UmlsClient", address: str) -> str | None:
+def _concept_at(client: UmlsClient, address: str) -> str | None:
     """A relation leads to a concept, an atom or a code. The address's own host is never asked."""
     path = address.partition("/content/")[2].partition("/")[2]
     if path.startswith("CUI/"):

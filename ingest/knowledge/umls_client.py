@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import httpx
 
-from wardgraph.embeddings.store import HashStore
-from wardgraph.graph.errors import InputError, UnreachableError
+from wardgraph.support.errors import InputError, UnreachableError
+from wardgraph.support.hash_store import HashStore
 
 KEY_VARIABLE = "UMLS_API_KEY"
 SECONDS_APART = 1 / 15  # the terms of service allow 20 requests a second

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 from wardgraph.ingest.knowledge.tables import Staging
 from wardgraph.ingest.knowledge.umls_schema import RELATIONS, RESERVED
-from wardgraph.ingest.ledger import Database
+from wardgraph.support.sql import Database
 
 _NAMED = {relation for _, *pair in RELATIONS for relation in pair}
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from wardgraph.graph.connection import Graph
-from wardgraph.graph.progress import progress
 from wardgraph.ingest.ledger import Ledger
+from wardgraph.support.progress import progress
 
 VECTORS_A_BATCH = 1_000
 VECTORS_A_PART = 20_000  # a killed run keeps its finished parts

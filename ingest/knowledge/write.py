@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from wardgraph.graph.connection import Graph
-from wardgraph.graph.progress import progress
 from wardgraph.graph.types import VECTORS
 from wardgraph.ingest.ledger import Change, Ledger
+from wardgraph.support.progress import progress
 
 CONCEPTS_A_BATCH = 5_000
 BUNDLES_A_DELETION = 500

@@ -1,20 +1,19 @@
 """Finds out which of a source's files are new, changed, appended to, moved or copied."""
 
-import hashlib
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from wardgraph.ingest import files
 from wardgraph.ingest.ledger import Ledger
 from wardgraph.ingest.records import exports
 from wardgraph.ingest.records.contract import Input
 from wardgraph.ingest.records.exports import Export, FileState
+from wardgraph.ingest.records.readers import reader_of
 from wardgraph.ingest.records.settings import RecordsSource
+from wardgraph.support.digests import code_digest, fingerprint, stamp
 
-READER_VERSION = 2  # raise it when files must be read again
 _NOT_READ_WITH = {"path", "outcomes", "notes", "max_rejected", "files", "updated_at", "unrelated_to"}
 
 
@@ -34,8 +33,9 @@ class Changed(NamedTuple):
 
 
 def settings_of(source: RecordsSource) -> str:
-    dump = source.model_dump_json(exclude=_NOT_READ_WITH, exclude_defaults=True)
-    return hashlib.sha256(f"{READER_VERSION}{dump}".encode()).hexdigest()
+    """A digest of all that decides how the source's files are read."""
+    code = code_digest(reader_of(source), "ingest.records.results", "support.tables", "language.curies")
+    return fingerprint(code, source.model_dump_json(exclude=_NOT_READ_WITH, exclude_defaults=True))
 
 
 def name_of(source: RecordsSource, path: Path) -> str:
@@ -73,14 +73,14 @@ class Catalogue:
     ) -> Changed | None:
         # Format 1 did not record which table a file serves.
         old = self.known.get((source.name, name, entry.role)) or self.known.pop((source.name, name, ""), None)
-        stamp = files.stamp([path])
-        if old and (old.settings, old.stamp) == (settings, stamp):
+        stamped = stamp([path])
+        if old and (old.settings, old.stamp) == (settings, stamped):
             return None
         state, added = exports.examine(path, old or FileState(0, source.name, source.space, name, entry.role))
         state = state._replace(
             role=entry.role,
             settings=settings,
-            stamp=stamp,
+            stamp=stamped,
             dated=exports.date_in_name(name, source.date_order),
             modified=min(path.stat().st_mtime, time.time()),
         )

@@ -1,19 +1,9 @@
 """SQL that turns a code and the name of its system into a CURIE."""
 
-from wardgraph.ingest.ledger import Database
+from wardgraph.language.curies import DOTS, PREFIXES
+from wardgraph.support.sql import Database
 
-_SYSTEMS = {  # patterns over a name, address or OID in capitals, without its punctuation
-    "ICD9PROC": "ICD9(CM)?(PROC.*|PCS|VOL3)|.*21684011138836104",
-    "ICD10PCS": ".*ICD10PCS|.*CMSGOVMEDICARECODINGICD10|.*216840111388364",
-    "ICD9": "9|(.*SID)?ICD9(CM)?|.*21684011138836103",
-    "ICD10CM": "10|(.*SID)?ICD10(CM)?|.*2168401113883690",
-    "SNOMEDCT": "SCT|(HTTPS?)?SNOMED.*|.*2168401113883696",
-    "RXNORM": ".*RXNORM|RXCUI|.*2168401113883688",
-    "LOINC": "LN|(HTTPS?)?LOINC(ORG)?|.*216840111388361",
-    "CPT": "(.*AMAASSNORGGO)?CPT4?",
-    "NDC": "(.*SID)?NDC",
-}
-_DOTS = {"ICD9": r"^(E\d{3}|[^E]..)(.+)", "ICD9PROC": "^(..)(.+)", "ICD10CM": "^(...)(.+)"}
+_IN_RECORDS = {"ICD10": "ICD10CM"}  # a hospital's own modification is rarely named
 _FOR_PROCEDURES = {"ICD9": "ICD9PROC", "ICD10CM": "ICD10PCS"}
 
 
@@ -21,7 +11,8 @@ def system_name(system: str, is_procedure: str = "false") -> str:
     """ICD numbers procedures apart from diagnoses: 3893 is 38.93 of the one and 389.3 of the other."""
     name = f"regexp_replace(upper({system}), '[^A-Z0-9]', '', 'g')"
     cases = []
-    for ours, pattern in _SYSTEMS.items():
+    for prefix, pattern in PREFIXES.items():
+        ours = _IN_RECORDS.get(prefix, prefix)
         own = f"CASE WHEN {is_procedure} THEN '{_FOR_PROCEDURES.get(ours, ours)}' ELSE '{ours}' END"
         cases.append(f"WHEN regexp_full_match({name}, '{pattern}') THEN {own}")
     return f"(CASE {' '.join(cases)} ELSE {name} END)"
@@ -36,7 +27,7 @@ def curie(name: str, code: str) -> str:
     local = rf"regexp_replace(upper(regexp_replace({code}, '^[^:]+:', '')), '^(\d{{5,}})\.0$', '\1')"
     dotted = " ".join(
         rf"WHEN '{system}' THEN regexp_replace(replace({local}, '.', ''), '{pattern}', '\1.\2')"
-        for system, pattern in _DOTS.items()
+        for system, pattern in DOTS.items()
     )
     return f"({name} || ':' || CASE {name} {dotted} ELSE {local} END)"
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from wardgraph.graph.errors import InputError
-from wardgraph.ingest.files import Table, table_name, trimmed
-from wardgraph.ingest.ledger import Database, literal
 from wardgraph.ingest.records.values import present
+from wardgraph.support.errors import InputError
+from wardgraph.support.sql import Database, literal
+from wardgraph.support.tables import Table, table_name, trimmed
 
 # `time` is a stay's start. With `relative`, times count from the start of the stay (for a stay: of its
 # hospital stay).

@@ -14,8 +14,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from wardgraph.graph.errors import InputError
 from wardgraph.ingest.ledger import Ledger
+from wardgraph.support.errors import InputError
 
 _YEAR = r"(?P<year>199\d|20\d\d)"
 _CLOCK = r"(?:[T_ -]?(?P<hour>[01]\d|2[0-3])[:.-]?(?P<minute>[0-5]\d)(?:[:.-]?(?P<second>[0-5]\d))?)?"

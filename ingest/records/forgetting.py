@@ -9,11 +9,11 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.files import replacing
-from wardgraph.ingest.ledger import Database
 from wardgraph.ingest.records.contract import KINDS
 from wardgraph.ingest.records.settings import RecordsSource
+from wardgraph.support.errors import InputError
+from wardgraph.support.files import replacing
+from wardgraph.support.sql import Database
 
 Entry = tuple[str, str, str]  # namespace; "patient", "stay", "folder", "file" or "beside"; value
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from wardgraph.graph.errors import InputError
-from wardgraph.ingest.ledger import Database, literal
 from wardgraph.ingest.records.contract import EVENTS, KINDS, Kind
 from wardgraph.ingest.records.settings import RecordsSource
+from wardgraph.support.errors import InputError
+from wardgraph.support.sql import Database, literal
 
 _DAY = 86400
 

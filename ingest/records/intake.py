@@ -5,11 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from wardgraph.graph.errors import InputError
-from wardgraph.graph.progress import log, progress
-from wardgraph.ingest import files
-from wardgraph.ingest.files import Table
-from wardgraph.ingest.ledger import Ledger, literal
+from wardgraph.ingest.ledger import Ledger
 from wardgraph.ingest.records import forgetting, history, rejects, versions
 from wardgraph.ingest.records.catalogue import Catalogue, Changed, name_of, settings_of
 from wardgraph.ingest.records.contract import EVENTS, KINDS, Input
@@ -17,6 +13,11 @@ from wardgraph.ingest.records.readers import inputs_of
 from wardgraph.ingest.records.results import ResultStage
 from wardgraph.ingest.records.settings import RecordsSource
 from wardgraph.ingest.records.staging import Stage
+from wardgraph.support.digests import stamp
+from wardgraph.support.errors import InputError
+from wardgraph.support.progress import log, progress
+from wardgraph.support.sql import literal
+from wardgraph.support.tables import Table, malformed_rows, scan
 
 TOLERATED_REJECTS = 3  # so that a totals row does not fail a small file
 
@@ -217,13 +218,13 @@ class Intake:
             reading.last_row = max((last for *_, last in rows), default=0)
             return replace(table, sql="raw"), [(name, count) for name, count, _ in rows if name]
 
-        table, left_out = files.scan(db, path, entry.header, load, reading.source.encoding)
+        table, left_out = scan(db, path, entry.header, load, reading.source.encoding)
         # A row that cannot be split has no place, so all are listed anew. Every line counts, because a stray
         # quotation mark swallows the rows after it.
         earlier = db.execute(
             f"DELETE FROM record_rejects WHERE file = {state.file} AND line > 0 RETURNING line"
         ).fetchall()
-        if malformed := files.malformed_rows(db):
+        if malformed := malformed_rows(db):
             db.execute(
                 f"INSERT INTO new_rejects SELECT {state.file}, NULL, unnest(?), unnest(?), unnest(?)",
                 [list(column) for column in zip(*malformed, strict=True)],
@@ -233,7 +234,7 @@ class Intake:
             content.count("\n") + 1 for line, _, content in malformed if line not in known
         )
         reading.report.rows = reading.last_row - reading.after_row + reading.malformed
-        still_written = files.stamp([path]) != state.stamp
+        still_written = stamp([path]) != state.stamp
         self.catalogue.states[state.file] = state._replace(
             last_row=reading.last_row, last_row_open=state.last_row_open or still_written
         )

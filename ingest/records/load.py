@@ -4,16 +4,17 @@ import json
 from collections.abc import Sequence
 from importlib.resources import files
 
-from wardgraph.embeddings.fingerprint import fingerprint
+from wardgraph.graph.artefacts import Artefact
 from wardgraph.graph.connection import Graph
 from wardgraph.ingest.ledger import Ledger
-from wardgraph.ingest.mentions.annotator import Annotator
+from wardgraph.ingest.mentions import plan_mentions, write_mentions
 from wardgraph.ingest.records import history
-from wardgraph.ingest.records.entities import plan_mentions, write_mentions
 from wardgraph.ingest.records.ranges import load_ranges, ranges_version
 from wardgraph.ingest.records.settings import FindingSettings, RecordsSource
-from wardgraph.ingest.records.store import SYNCED, describe_sources
+from wardgraph.ingest.records.store import describe_sources
 from wardgraph.ingest.records.writing import plan_records, write_records
+from wardgraph.language.annotator import Annotator
+from wardgraph.support.digests import code_digest
 
 _PROJECTION = files(__package__).joinpath("projection.sql").read_text(encoding="utf-8")
 _NAMES = {
@@ -33,17 +34,20 @@ def sync_records(
     dry_run: bool = False,
 ) -> dict[str, int]:
     """Returns counts of what changed. A dry run must be inside a ledger transaction that is rolled back."""
-    state = fingerprint(
-        _PROJECTION,
+    artefact = Artefact(
+        graph,
+        "records",
+        code_digest(__name__),
         ledger.get("ingest"),
         findings.z,
         [source.name for source in sources if source.updated_at == "load-time"],
         ranges_version(findings.ranges),
         annotator.extractor_version,
     )
-    if ledger.get(SYNCED) == state:
+    if artefact.is_current():
         return {}
-    ledger.set(SYNCED, None)
+    if not dry_run:
+        artefact.discard()
     load_ranges(ledger.db, findings.ranges)
     history.create_views(ledger.db, sources)
     ledger.db.execute(f"SET VARIABLE z = {findings.z}; {_PROJECTION}")
@@ -63,5 +67,6 @@ def sync_records(
         counts["notes failed"] = write_mentions(ledger, graph, mentions, annotator)
         graph.write("records.remove_unused_entities")
         ledger.set("sources", json.dumps(describe_sources(ledger)))
-        ledger.set(SYNCED, None if counts["notes failed"] else state)
+        if not counts["notes failed"]:
+            artefact.record()
     return {name: count for name, count in counts.items() if count}

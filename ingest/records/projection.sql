@@ -132,12 +132,11 @@ CREATE OR REPLACE TEMP VIEW owners AS
 SELECT rowid AS owner, key AS owner_key, true AS of_stay, sex, namespace, patient_id FROM want_stays
 UNION ALL SELECT number, namespace || ':' || patient_id, false, sex, namespace, patient_id FROM measured_patients;
 
--- Someone of unknown age counts as an adult.
 CREATE OR REPLACE TEMP VIEW located_values AS
 SELECT coalesce(stay.rowid, number) AS owner, variable, value, comparator, words, coalesce(unit, '') AS unit,
     known(known_at, updated_at, relative, clock, start, discharge) AS known,
     coalesce(on_clock(time, relative, clock, start), known) AS moment, replaced_at, clock,
-    coalesce(CASE WHEN stay.key IS NULL THEN years(born, time) ELSE age END, 40) AS years,
+    coalesce(CASE WHEN stay.key IS NULL THEN years(born, time) ELSE age END, getvariable('adult')) AS years,
     CASE WHEN replaced_at IS NOT NULL THEN 2 WHEN words IS NOT NULL THEN 1 ELSE 0 END AS form,
     export, fact.namespace, fact.patient_id, stay_id, stay.key IS NOT NULL AS has_stay
 FROM (
@@ -174,14 +173,9 @@ LEFT JOIN (SELECT namespace, title, replace(replace(code, 'LOINC:', ''), 'ITEM:'
 -- A range spans two standard deviations on each side of its middle. A result such as <0.03 says nothing about the
 -- high side, and lies beyond its own number on the low side.
 CREATE OR REPLACE TEMP VIEW abnormal_values AS
-WITH fitting AS (
-    SELECT owner, variable, spans.unit, form, age, lowest, highest, low_name, high_name,
-        (low + high) / 2 AS middle, (high - low) / 4 AS spread
-    FROM spans JOIN owners USING (owner) JOIN ranges USING (variable)
-    WHERE form <> 1 AND coalesce(ranges.unit, spans.unit) = spans.unit AND from_age <= age
-        AND (ranges.sex IS NULL OR ranges.sex = owners.sex)
-    QUALIFY row_number() OVER (
-        PARTITION BY owner, variable, spans.unit, form, age ORDER BY from_age DESC, ranges.sex NULLS LAST, low) = 1),
+WITH numbers AS (
+    SELECT owner, variable, unit, form, age, sex, lowest, highest FROM spans JOIN owners USING (owner) WHERE form <> 1),
+fitting AS (SELECT *, (low + high) / 2 AS middle, (high - low) / 4 AS spread FROM with_ranges('numbers')),
 abnormal AS (FROM fitting WHERE greatest(highest - middle, middle - lowest) > (getvariable('z') - 1e-6) * spread)
 SELECT owner, variable, time, known_at, replaced_at, value, round((value - middle) / spread, 6) AS z,
     CASE WHEN z < 0 THEN low_name ELSE high_name END AS text

@@ -2,25 +2,51 @@
 lists.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from wardgraph.graph.errors import InputError
-from wardgraph.ingest.files import read_table, stamp
-from wardgraph.ingest.ledger import Database
+import duckdb
+
 from wardgraph.ingest.records import values
 from wardgraph.ingest.records.variables import reading
+from wardgraph.support.digests import stamp
+from wardgraph.support.errors import InputError
+from wardgraph.support.sql import OFFLINE, Database
+from wardgraph.support.tables import read_table
 
 _OPTIONAL = ("unit", "sex", "from_age", "low_name", "high_name")
 
 
 def load_ranges(db: Database, site: Path | None) -> None:
-    """Makes the temporary table `ranges`, in each variable's stored unit."""
+    """Makes the temporary table `ranges`, in each variable's stored unit, and the macro that chooses one."""
     db.execute("""
         CREATE OR REPLACE TEMP TABLE ranges (variable TEXT, unit TEXT, sex TEXT, from_age DOUBLE, low DOUBLE,
-            high DOUBLE, low_name TEXT, high_name TEXT)
+            high DOUBLE, low_name TEXT, high_name TEXT);
+
+        SET VARIABLE adult = 40;  -- the age of someone whose age is unknown
+        CREATE OR REPLACE TEMP MACRO with_ranges(series) AS TABLE
+        SELECT own.*, low, high, low_name, high_name FROM query_table(series) own JOIN ranges USING (variable)
+        WHERE coalesce(ranges.unit, own.unit) = own.unit AND from_age <= coalesce(age, getvariable('adult'))
+            AND (ranges.sex IS NULL OR ranges.sex = own.sex)
+        QUALIFY row_number() OVER (PARTITION BY own ORDER BY from_age DESC, ranges.sex NULLS LAST, low) = 1
     """)
     for path in _tables(site):
         _add(db, path)
+
+
+def reference_ranges(
+    site: Path | None, variables: Sequence[tuple[str, str]], age: float | None, sex: str | None
+) -> dict[tuple[str, str], tuple[float, float]]:
+    """By variable and unit, the range from which such a patient's findings come."""
+    with duckdb.connect(config=OFFLINE) as db:
+        load_ranges(db, site)
+        db.execute(
+            "CREATE TABLE series AS SELECT one[1] AS variable, one[2] AS unit, ?::DOUBLE AS age, "
+            "?::TEXT AS sex FROM unnest(?::TEXT[][]) list(one)",
+            [age, sex, list(map(list, variables))],
+        )
+        rows = db.execute("SELECT variable, unit, low, high FROM with_ranges('series')").fetchall()
+    return {(variable, unit): (low, high) for variable, unit, low, high in rows}
 
 
 def ranges_version(site: Path | None) -> str:

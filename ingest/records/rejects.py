@@ -4,10 +4,11 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from wardgraph.graph.files import replacing
-from wardgraph.graph.progress import log
-from wardgraph.ingest.files import table_name
-from wardgraph.ingest.ledger import Ledger, literal
+from wardgraph.ingest.ledger import Ledger
+from wardgraph.support.files import replacing
+from wardgraph.support.progress import log
+from wardgraph.support.sql import literal
+from wardgraph.support.tables import table_name
 
 REJECTS, PASSED_OVER = "rejects.csv", "passed_over.csv"
 _NAMES_LOGGED = 12

@@ -3,8 +3,8 @@
 A new reading is no new version: it takes the place that the old one had among the record's versions.
 """
 
-from wardgraph.ingest.ledger import Database
 from wardgraph.ingest.records.contract import Kind
+from wardgraph.support.sql import Database
 
 FORMAT_1 = 0  # the `reading` of rows that were stored with no `origin`
 _IN_FORMAT_1 = {  # what such a row shares with its new reading, of the kinds that have gained fields

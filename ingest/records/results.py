@@ -2,11 +2,11 @@
 
 import re
 
-from wardgraph.graph.errors import InputError
-from wardgraph.ingest.ledger import literal
 from wardgraph.ingest.records import times, values
 from wardgraph.ingest.records.staging import Stage
 from wardgraph.ingest.records.variables import Reading, reading
+from wardgraph.support.errors import InputError
+from wardgraph.support.sql import literal
 
 MAX_VARIABLES = 20_000
 MAX_RESULT_CHARACTERS = 100_000

@@ -6,7 +6,7 @@ from zoneinfo import available_timezones
 
 from pydantic import Field, field_validator, model_validator
 
-from wardgraph.graph.settings import ProjectPath, Settings
+from wardgraph.support.settings import ProjectPath, Settings
 
 Name = Annotated[str, Field(pattern=r"^[\w][\w .-]*$")]
 TableName = Literal["patients", "stays", "notes", "observations", "codes", "procedures", "medications"]

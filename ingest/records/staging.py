@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from wardgraph.ingest.ledger import Database, literal
 from wardgraph.ingest.records import code_systems, times, values
 from wardgraph.ingest.records.contract import Input, Kind
 from wardgraph.ingest.records.settings import RecordsSource
+from wardgraph.support.sql import Database, literal
 
 MAX_NOTE_CHARACTERS = 10_000_000
 MAX_ID_CHARACTERS = 200

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from wardgraph.graph.errors import InputError
-from wardgraph.ingest.ledger import Ledger, literal
+from wardgraph.ingest.ledger import Ledger
 from wardgraph.ingest.records import exports, forgetting, versions
 from wardgraph.ingest.records.contract import KINDS
 from wardgraph.ingest.records.rejects import UNUSED
 from wardgraph.ingest.records.settings import RecordsSource
+from wardgraph.support.errors import InputError
+from wardgraph.support.sql import literal
 
-SYNCED = "synced:records"
 _ALL_ROWS = " UNION ALL ".join(
     f"SELECT export, namespace, patient_id, time, relative, current FROM {kind.table}"
     for kind in KINDS.values()
@@ -40,7 +40,7 @@ def withdraw_source(ledger: Ledger, name: str) -> None:
                 WHERE {mine});
             DELETE FROM record_files WHERE {mine};
         """)
-        ledger.set(SYNCED, None)
+        ledger.advance("ingest")
 
 
 def list_as_forgotten(ledger: Ledger, forgotten: Path, patients: Sequence[str]) -> None:
@@ -76,7 +76,7 @@ def remove_forgotten(ledger: Ledger, forgotten: Path, sources: Sequence[RecordsS
         forgetting.mark_sources(ledger.db, forgotten, sources)
         forgetting.purge(ledger.db, forgotten)
         forgetting.blank_rejects(ledger.db, forgotten)
-        ledger.set(SYNCED, None)
+        ledger.advance("ingest")
 
 
 def compact(ledger: Ledger) -> None:

@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from wardgraph.graph.errors import InputError
-from wardgraph.ingest.ledger import Database
+from wardgraph.support.errors import InputError
+from wardgraph.support.sql import Database
 
 SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
 _NUMERIC_DATE = r"^(\d{1,2})([/.-])(\d{1,2})[/.-](\d{4}|\d{2})\b"

@@ -1,6 +1,6 @@
 """SQL that turns cells into ids, flags, sexes and numbers. What cannot be read becomes NULL."""
 
-from wardgraph.ingest.ledger import Database, literal
+from wardgraph.support.sql import Database, literal
 
 _NOTHING = ("null", "na", "n/a", "nan", "nat", "none", "<na>", "#n/a", "\\n", "-")
 _YES = "('1', '1.0', 'true', 't', 'yes', 'y', 'died', 'dead', 'deceased', 'expired', 'deleted', 'x')"

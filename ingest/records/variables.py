@@ -8,7 +8,7 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from wardgraph.ingest.files import squash
+from wardgraph.support.tables import squash
 
 _FAHRENHEIT = {"f", "degf", "fahrenheit", "degfahrenheit", "?f"}
 _LOINC = re.compile(r"(?:loinc:)?(\d{1,6})[-_](\d)", re.IGNORECASE)

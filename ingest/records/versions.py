@@ -4,9 +4,9 @@ The later `updated_at` wins, else the later export. A version remembers the firs
 last that confirmed it, so the result depends on neither paths nor the order in which the files came.
 """
 
-from wardgraph.ingest.ledger import Database, literal
 from wardgraph.ingest.records import rereading
 from wardgraph.ingest.records.contract import Kind
+from wardgraph.support.sql import Database, literal
 
 CONFLICT = (
     "another row of this ingest gives the same record differently; "

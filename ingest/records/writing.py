@@ -6,10 +6,11 @@ from itertools import chain, groupby, pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from wardgraph.graph.connection import Graph, batches, by_size
-from wardgraph.graph.progress import progress
+from wardgraph.graph.connection import Graph
 from wardgraph.graph.types import UNKNOWN_TIME, Term
 from wardgraph.ingest.ledger import Change, Ledger, parts
+from wardgraph.support.batches import batches, by_size
+from wardgraph.support.progress import progress
 
 Advance = Callable[[int], None]
 VALUES_PER_BATCH = 60_000

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from wardgraph.graph.progress import progress
 from wardgraph.predictors.context import Context
-from wardgraph.predictors.evaluation import best_threshold, paired_difference
+from wardgraph.predictors.metrics import best_threshold, paired_difference
 from wardgraph.predictors.outcomes.assessment import Row, figures, with_intervals
 from wardgraph.predictors.outcomes.folds import patient_folds
 from wardgraph.predictors.outcomes.fusion import FUSIONS
@@ -19,9 +18,10 @@ from wardgraph.predictors.outcomes.networks import Networks
 from wardgraph.predictors.outcomes.predictor import Predictor, fit_blend
 from wardgraph.predictors.outcomes.splits import Split, labels_of, patients_of
 from wardgraph.predictors.outcomes.tabular import concept_importance
+from wardgraph.support.progress import progress
 
 if TYPE_CHECKING:
-    from wardgraph.embeddings.encoder import Encoder
+    from wardgraph.embeddings.text.encoder import Encoder
 
 _FOLDS_A_VARIANT = 2
 _SPARSITIES = (0, 0.2, 0.4, 0.6, 0.8)
@@ -53,7 +53,7 @@ class Ablation:
     predictor: Predictor
     embedders: Embedders
 
-    def run(self, encoders: Mapping[str, "Encoder"]) -> Row:
+    def run(self, encoders: Mapping[str, Encoder]) -> Row:
         """Leaves out comparisons for which the records hold nothing, as of text where there is none."""
         has_series = bool(self.predictor.preparation.variables)
         has_text = any(context.texts for context in self.train)

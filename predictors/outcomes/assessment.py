@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from wardgraph.predictors.cohorts.metrics import confusion
-from wardgraph.predictors.evaluation import (
+from wardgraph.predictors.confusion import confusion
+from wardgraph.predictors.metrics import (
     Estimate,
     calibration,
     calibration_error,

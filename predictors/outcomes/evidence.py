@@ -1,6 +1,5 @@
 """What moved one score: each piece of evidence is taken out in turn, and the stay is scored again."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,9 +8,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from wardgraph.language.sentences import sentences
 from wardgraph.predictors.context import Context, Retrieved, Text, Variable
 
-SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|$)", re.MULTILINE)
 _MOST_OF_A_KIND = 200
 # A note that loses some words has to be encoded anew. This bounds that work for sentences, and for concepts.
 _MOST_CHARACTERS = 600_000
@@ -40,16 +39,16 @@ def weigh(context: Context, score: Callable[[Sequence[Context]], np.ndarray]) ->
     concepts = context.concepts()[:_MOST_OF_A_KIND]
     rewritten = sum(len(text.text) * len(set(text.concepts).intersection(concepts)) for text in context.texts)
     with_words = rewritten <= _MOST_CHARACTERS
-    sentences = _sentences(context)
+    distinct = _sentences(context)
     pieces = [
         *_variables(context),
-        *(Evidence("sentence", one, partial(_without_sentence, one)) for one in _affordable(sentences)),
+        *(Evidence("sentence", one, partial(_without_sentence, one)) for one in _affordable(distinct)),
         *(Evidence("concept", one, partial(_without_concept, one, with_words)) for one in concepts),
     ]
     whole, *without = score([context, *(piece.remove(context) for piece in pieces)]).tolist()
     weighed = [piece._replace(effect=whole - less) for piece, less in zip(pieces, without, strict=True)]
     weighed.sort(key=lambda piece: -abs(piece.effect))
-    return Weighing(context, whole, weighed, with_words, len(sentences))
+    return Weighing(context, whole, weighed, with_words, len(distinct))
 
 
 def wordings(context: Context) -> dict[Retrieved, Counter[tuple[str, str]]]:
@@ -62,6 +61,11 @@ def wordings(context: Context) -> dict[Retrieved, Counter[tuple[str, str]]]:
         for start, end, concept in text.mentions:
             found[concept][text.text[start:end].lower(), text.type if text.statuses is None else "note"] += 1
     return found
+
+
+def sentences_of(text: Text) -> dict[tuple[int, int], str]:
+    """By their start and end."""
+    return {(start, end): text.text[start:end] for start, end in sentences(text.text)}
 
 
 def _variables(context: Context) -> Iterator[Evidence]:
@@ -81,17 +85,17 @@ def _sentences(context: Context) -> dict[str, int]:
     with_concept = set()
     for text in context.texts[::-1]:
         starts = np.array([start for start, *_ in text.mentions])
-        found = list(SENTENCE.finditer(text.text))
-        with_concept |= {one[0] for one in found if np.ptp(starts.searchsorted(one.span()))}
-        for sentence in dict.fromkeys(one[0] for one in found):
+        found = sentences_of(text)
+        with_concept |= {words for span, words in found.items() if np.ptp(starts.searchsorted(span))}
+        for sentence in dict.fromkeys(found.values()):
             lengths[sentence] += len(text.text)
     return dict(sorted(lengths.items(), key=lambda item: item[0] not in with_concept))
 
 
-def _affordable(sentences: dict[str, int]) -> list[str]:
+def _affordable(lengths: dict[str, int]) -> list[str]:
     chosen: list[str] = []
     left = _MOST_CHARACTERS
-    for sentence, length in sentences.items():
+    for sentence, length in lengths.items():
         if length <= left and len(chosen) < _MOST_OF_A_KIND:
             chosen.append(sentence)
             left -= length
@@ -115,7 +119,7 @@ def _with_texts(context: Context, texts: Iterable[Text]) -> Context:
 
 def _without_sentence(wording: str, context: Context) -> Context:
     def cut(text: Text) -> Text:
-        return _cut(text, (found.span() for found in SENTENCE.finditer(text.text) if found[0] == wording))
+        return _cut(text, (span for span, words in sentences_of(text).items() if words == wording))
 
     return _with_texts(context, (cut(text) if wording in text.text else text for text in context.texts))
 

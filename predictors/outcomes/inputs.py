@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,9 +17,8 @@ from wardgraph.predictors.outcomes.scaling import fit_knots, fit_projection, nor
 from wardgraph.predictors.outcomes.series import BINS, Flat, bin_of, binned_and_summarised
 
 if TYPE_CHECKING:
-    from wardgraph.embeddings.encoder import Encoder
+    from wardgraph.embeddings.text.encoder import Encoder
 
-Item = TypeVar("Item", bound=Hashable)
 
 # Stands in for retrieved knowledge when there is none (REALM, section 4.3).
 INSTRUCTION = "No related knowledge was found. Judge as an experienced doctor would, from the record alone."
@@ -37,8 +36,8 @@ _FITTED_TEXTS = 20_000
 
 
 class Embedders(NamedTuple):
-    knowledge: "Encoder"
-    patients: "Encoder"
+    knowledge: Encoder
+    patients: Encoder
     transe_version: str | None  # of the vectors now in the graph
 
 
@@ -74,7 +73,7 @@ class Preparation:
     arrays: dict[str, np.ndarray]
 
     @classmethod
-    def fit(cls, contexts: Sequence[Context], patients: Sequence[Any], embedders: Embedders) -> "Preparation":
+    def fit(cls, contexts: Sequence[Context], patients: Sequence[Any], embedders: Embedders) -> Preparation:
         measured = (
             [one.measurements.variables[index] for index in np.unique(one.measurements.variable)]
             for one in contexts
@@ -246,7 +245,7 @@ def _frequent(rows: Iterable[Iterable[Any]], patients: Sequence[Any], limit: int
     return sorted(item for _, item in ranked[:limit])
 
 
-def _distinct(items: Iterable[Item]) -> dict[Item, int]:
+def _distinct[Item: Hashable](items: Iterable[Item]) -> dict[Item, int]:
     return {item: index for index, item in enumerate(dict.fromkeys(items))}
 
 
@@ -273,7 +272,7 @@ def _matrix(rows: Iterable[Iterable[int]], width: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(indices), np.float32), indices, starts), (len(columns), width))
 
 
-def _bag(rows: Iterable[Iterable[Item]], columns: dict[Item, int]) -> sparse.csr_array:
+def _bag[Item: Hashable](rows: Iterable[Iterable[Item]], columns: dict[Item, int]) -> sparse.csr_array:
     return _matrix((sorted(columns[item] for item in row if item in columns) for row in rows), len(columns))
 
 

@@ -46,7 +46,7 @@ class Batch(NamedTuple):
     graphs: Subgraphs
 
     @classmethod
-    def of(cls, inputs: Inputs, rows: np.ndarray, device: torch.device) -> "Batch":
+    def of(cls, inputs: Inputs, rows: np.ndarray, device: torch.device) -> Batch:
         mask = inputs.text_mask[rows]
         filled_first = np.argsort(~mask, axis=1, kind="stable")[:, : mask.sum(axis=1).max()]
         dense = (inputs.static, inputs.hours, inputs.series, inputs.summaries, inputs.series_knowledge)

@@ -4,19 +4,16 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from copy import deepcopy
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
-from wardgraph.embeddings.threads import one_a_core
-from wardgraph.predictors.evaluation import log_loss
+from wardgraph.predictors.metrics import log_loss
 from wardgraph.predictors.outcomes.inputs import Inputs
 from wardgraph.predictors.outcomes.network import Batch, Network, Recipe
 from wardgraph.predictors.outcomes.noise import draw_from
-
-Item = TypeVar("Item")
+from wardgraph.support.threads import one_a_core
 
 _STAYS_A_BATCH = 256
 _STEPS_A_ROUND = (8, 200)  # a round is one pass over the stays, within these limits
@@ -26,7 +23,7 @@ def _device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def _each(work: Callable[[Item], np.ndarray], items: Sequence[Item]) -> list[np.ndarray]:
+def _each[Item](work: Callable[[Item], np.ndarray], items: Sequence[Item]) -> list[np.ndarray]:
     return one_a_core(work, items) if _device().type == "cpu" else list(map(work, items))
 
 
@@ -95,7 +92,7 @@ class Networks:
         folds: Sequence[np.ndarray],
         recipe: Recipe,
         advance: Callable[[int], None] = lambda _: None,
-    ) -> tuple["Networks", np.ndarray]:
+    ) -> tuple[Networks, np.ndarray]:
         """Also returns each stay's logit from the network that did not train on it.
 
         All folds stop at one round, which flatters those logits less than a best round for each would.
@@ -126,7 +123,7 @@ class Networks:
         return {name: np.stack([own[name].cpu().numpy() for own in weights]) for name in weights[0]}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray], variables: int, recipe: Recipe) -> "Networks":
+    def from_arrays(cls, arrays: dict[str, np.ndarray], variables: int, recipe: Recipe) -> Networks:
         networks = [Network(variables, recipe) for _ in arrays["output.bias"]]
         for fold, network in enumerate(networks):
             network.load_state_dict({name: torch.tensor(array[fold]) for name, array in arrays.items()})

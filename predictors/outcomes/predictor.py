@@ -10,14 +10,14 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from wardgraph.graph.progress import progress
 from wardgraph.predictors.context import Context
-from wardgraph.predictors.evaluation import best_threshold, log_loss
+from wardgraph.predictors.metrics import best_threshold, log_loss
 from wardgraph.predictors.outcomes.folds import patient_folds
 from wardgraph.predictors.outcomes.inputs import Embedders, Preparation
 from wardgraph.predictors.outcomes.network import Recipe
 from wardgraph.predictors.outcomes.networks import Networks
 from wardgraph.predictors.outcomes.tabular import Logistic, Trees
+from wardgraph.support.progress import progress
 
 MEMBERS = ("network", "trees", "logistic")
 MODELS = ("default", *MEMBERS)
@@ -53,7 +53,7 @@ class Predictor:
         patients: Sequence[Any],
         embedders: Embedders,
         recipe: Recipe,
-    ) -> "Predictor":
+    ) -> Predictor:
         """Stopping points, weights, calibration and thresholds come from folds of these stays."""
         preparation = Preparation.fit(contexts, patients, embedders)
         inputs = preparation.inputs(contexts, embedders)
@@ -96,7 +96,7 @@ class Predictor:
         return {f"{part}/{name}": array for part, own in parts.items() for name, array in own.items()}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Predictor":
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Predictor:
         parts: dict[str, dict[str, np.ndarray]] = {}
         for key, array in arrays.items():
             part, name = key.split("/")

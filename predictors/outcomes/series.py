@@ -30,7 +30,7 @@ class Flat(NamedTuple):
     value: np.ndarray
 
     @classmethod
-    def of(cls, contexts: Sequence[Context], variables: Sequence[Variable]) -> "Flat":
+    def of(cls, contexts: Sequence[Context], variables: Sequence[Variable]) -> Flat:
         position = {variable: index for index, variable in enumerate(variables)}
         each = [context.measurements for context in contexts]
         variable = np.concatenate(
@@ -59,7 +59,9 @@ def binned_and_summarised(
     flat = Flat.of(contexts, variables)
     if not len(flat.value):
         return np.full((stays, BINS, count), np.nan, np.float16), summaries.reshape(stays, -1)
-    score = np.concatenate(list(map(normal_scores, flat.values_by_variable(count), knots))).astype(float)
+    score = np.concatenate(
+        list(map(normal_scores, flat.values_by_variable(count), knots, strict=True))
+    ).astype(float)
     hours = np.array([context.hours for context in contexts], np.float32)[flat.stay]
     bins = bin_of(flat.hour, hours)
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from wardgraph.embeddings.encoder import EncoderSettings
-from wardgraph.graph.settings import ProjectPath, Settings
+from wardgraph.embeddings.text.encoder import EncoderSettings
+from wardgraph.support.settings import ProjectPath, Settings
 
 Sources = Annotated[
     tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wardgraph.graph.errors import InputError
 from wardgraph.predictors.outcomes.folds import FOLDS, patient_folds
 from wardgraph.predictors.outcomes.settings import OutcomeSettings
 from wardgraph.predictors.outcomes.tasks import Case, Labeller, kind_predicted, prediction_time
 from wardgraph.predictors.stays import DAY, Source, Stay
+from wardgraph.support.errors import InputError
 
 MAX_STAYS = 1_000_000  # training holds them all in memory
 _TEST_PATIENTS = 2  # of each class, at the least

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from wardgraph.graph.connection import Graph, batches
+from wardgraph.graph.connection import Graph
+from wardgraph.support.batches import batches
 
 _ROWS_A_WRITE = 5000
 

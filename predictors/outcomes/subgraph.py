@@ -20,7 +20,7 @@ from wardgraph.predictors.outcomes.noise import Dropout
 # Neither of torch-geometric's warnings is anything that a user can act on.
 warnings.filterwarnings("ignore", "The usage of `scatter", UserWarning)
 with warnings.catch_warnings():
-    warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated", FutureWarning)
+    warnings.filterwarnings("ignore", "`torch.jit.script", FutureWarning)
     from torch_geometric.data import Data
     from torch_geometric.nn import GINEConv, SAGEConv
 
@@ -35,7 +35,7 @@ class Subgraphs(NamedTuple):
     seed_to_stay: Tensor
 
     @classmethod
-    def of(cls, inputs: Inputs, rows: np.ndarray, device: torch.device) -> "Subgraphs":
+    def of(cls, inputs: Inputs, rows: np.ndarray, device: torch.device) -> Subgraphs:
         held = inputs.seeds[rows].tocoo()
         seeds, seed_of_edge = np.unique(held.col, return_inverse=True)
         paths = inputs.paths[seeds].tocoo()

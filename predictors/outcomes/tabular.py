@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from wardgraph.graph.errors import WardgraphError
-from wardgraph.predictors.evaluation import log_loss
+from wardgraph.predictors.metrics import log_loss
 from wardgraph.predictors.outcomes.inputs import Inputs
+from wardgraph.support.errors import WardgraphError
 
 try:
     import lightgbm
@@ -53,9 +53,7 @@ class Trees:
         return sparse.csr_matrix(sparse.hstack([sparse.csr_array(dense), inputs.concepts, inputs.words]))
 
     @classmethod
-    def fit(
-        cls, inputs: Inputs, labels: np.ndarray, folds: Sequence[np.ndarray]
-    ) -> tuple["Trees", np.ndarray]:
+    def fit(cls, inputs: Inputs, labels: np.ndarray, folds: Sequence[np.ndarray]) -> tuple[Trees, np.ndarray]:
         """Also returns each stay's logit from the trees that did not train on it."""
         table = cls._table(inputs)
         settings = TREES | {"min_data_in_leaf": int(np.clip(len(labels) // 25, 2, 20))}
@@ -87,7 +85,7 @@ class Trees:
         return {str(fold): np.frombuffer(text, np.uint8) for fold, text in enumerate(texts)}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Trees":
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Trees:
         return cls([lightgbm.Booster(model_str=arrays[fold].tobytes().decode()) for fold in sorted(arrays)])
 
 
@@ -106,7 +104,7 @@ class Logistic:
     @classmethod
     def fit(
         cls, inputs: Inputs, labels: np.ndarray, folds: Sequence[np.ndarray]
-    ) -> tuple["Logistic", np.ndarray]:
+    ) -> tuple[Logistic, np.ndarray]:
         """Also returns each stay's logit from a fit that left it out, at the penalty that those favour."""
         from sklearn.linear_model import LogisticRegression
 
@@ -118,7 +116,7 @@ class Logistic:
             logits = np.full(len(labels), np.nan)
             for model, fold in zip(models, folds, strict=True):
                 rows = np.delete(np.arange(len(labels)), fold)
-                model.set_params(C=inverse_penalty).fit(table[rows], labels[rows])
+                model.set_params(alpha=1 / inverse_penalty).fit(table[rows], labels[rows])
                 logits[fold] = model.decision_function(table[fold])
             loss = log_loss(labels[held_out], logits[held_out])
             if loss >= lowest:

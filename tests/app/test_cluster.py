@@ -13,12 +13,12 @@ import pytest
 from projects import KNOWLEDGE, RECORDS, snapshot, table
 
 import wardgraph
-from wardgraph.embeddings.cluster import Cluster, ClusterSettings
-from wardgraph.embeddings.encoder import EncoderSettings, make_encoder
-from wardgraph.embeddings.llm import LlmSettings, make_llm
-from wardgraph.embeddings.workers import spread
+from wardgraph.embeddings.llm.client import LlmSettings, make_llm
+from wardgraph.embeddings.text.encoder import EncoderSettings, make_encoder
 from wardgraph.ingest.judge.questions import question
-from wardgraph.ingest.mentions import annotator
+from wardgraph.language import annotator
+from wardgraph.support.cluster import Cluster, ClusterSettings
+from wardgraph.support.workers import spread
 
 distributed = pytest.importorskip("distributed", reason="the extra `cluster` is not installed")
 

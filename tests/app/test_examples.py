@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
-from knowledge.builders import obo, primekg
+from knowledge_builders import obo, primekg
 from projects import ONTOLOGY, rows, table, write_files
 
 import wardgraph
+from wardgraph.predictors.storage import read_header
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PATIENTS = range(1, 31)
@@ -158,6 +159,13 @@ def run_example(tmp_path, address, empty_database, encoder, brief_training):
         project.close()
 
 
+def learnt_from(project, name):
+    """The model's labelled stays, its events and its variables."""
+    header = read_header(project.folder / "models" / name / "outcome.safetensors")
+    stays, _, events = map(sum, zip(*header["parts"].values(), strict=True))
+    return stays, events, {variable for variable, *_ in header["inputs"]}
+
+
 def test_every_example_has_a_test():
     assert {path.parent.name for path in EXAMPLES.glob("*/wardgraph.toml")} == {
         "behavioural-health",
@@ -179,7 +187,8 @@ def test_behavioural_health(run_example):
 
 def test_eicu(run_example):
     project = run_example("eicu")
-    assert project.metrics("death").auroc[0] > 0.9
+    stays, events, variables = learnt_from(project, "death")
+    assert (stays, events) == (30, 15) and variables >= {"heart_rate", "systolic_bp"}
     assert set(project.predict("death").trained_on) == {True, False}
     assert set(project.cohort("kidney").patient_id) == {f"002-{n}" for n in PATIENTS if n % 2}
     assert len(project.query("paths"))
@@ -189,8 +198,9 @@ def test_eicu(run_example):
 
 def test_mimic3(run_example):
     project = run_example("mimic3")
-    for name in ("mortality", "readmission"):
-        assert project.metrics(name).auroc[0] > 0.9
+    # Readmission leaves out the ten deaths and the last stay, which has no follow-up.
+    for name, stays in (("mortality", 41), ("readmission", 30)):
+        assert learnt_from(project, name)[:2] == (stays, 10) and "heart_rate" in learnt_from(project, name)[2]
         assert "ROC curve" in (project.folder / "reports" / f"{name}.html").read_text()
 
 

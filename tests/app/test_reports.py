@@ -10,9 +10,8 @@ import pytest
 from browser import rendered, visit
 from projects import KNOWLEDGE, RECORDS, rows, table
 
-from wardgraph.output import print_frame
-from wardgraph.predictors.stays import read_stays
-from wardgraph.reports.series import reference_ranges
+from wardgraph.cli.output import print_frame
+from wardgraph.ingest.records.ranges import reference_ranges
 
 HTML = "</div></svg><img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
 CYPHER = "'}) MATCH (n) DETACH DELETE n //"
@@ -20,11 +19,12 @@ FORMULA = "=SUM(1+1)"
 ODD = f"{FORMULA} {HTML} {CYPHER}"
 NOTE = f"{FORMULA} \U0001f600 Has acute kidney failure {HTML} {CYPHER}\nDenies asthma. Mother had pneumonia."
 START = datetime(2024, 1, 1)
-SETTINGS = """
+LABELS = "<img src=x onerror=alert(1)>.csv"  # a model's page quotes no patient, but names its labels' file
+SETTINGS = f"""
 [findings]
 ranges = "data/site/ranges.csv"
 [outcomes.death]
-label = "mortality"
+label = "data/site/{LABELS}"
 hours = 24
 [cohorts.kidney]
 include = ["kidney failure"]
@@ -70,6 +70,7 @@ def files():
         "notes.csv": table("patient_id,stay_id,time,known_at,type,text", notes),
         "observations.csv": table("stay_id,time,known_at,variable,value", values),
         "medications.csv": table("stay_id,time,drug", [("odd", at(1), ODD), ("odd", at(26), "lateamycin")]),
+        f"site/{LABELS}": table("stay_id,label", [(f"s{n}", n % 2) for n in range(30)]),
         "site/ranges.csv": "variable,low,high\npulse,50,130\n",
         "site/kidney.csv": table("patient_id,label", [(f"p{n}", n % 2) for n in range(10)]),
         "site/unit.csv": table("patient_id,label", [(f"p{n}", ODD if n % 2 else "lungs") for n in range(20)]),
@@ -168,7 +169,7 @@ def test_a_page_has_its_plots_and_warning_and_keeps_text_as_text(pages, name, pl
     assert not [
         key for one in page.elements for key in one.attributes if key.startswith(("on", "src", "href"))
     ]
-    assert all(words in page.text for words in (HTML, CYPHER, FORMULA)) or name == "death"
+    assert all(words in page.text for words in ([LABELS] if name == "death" else [HTML, CYPHER, FORMULA]))
 
 
 def test_the_model_report_draws_each_model_and_counts_at_the_threshold(pages):
@@ -215,8 +216,9 @@ def test_the_explanation_marks_the_values_that_are_findings(project, pages):
     )
     assert {name for (name,) in rows(project, findings)} == marked.keys()
     assert len(page.find("rect", kind="range")) == 4 and "Always within 50 to 130" in page.text
-    (stay,) = read_stays(project._space.graph(), ["odd"])
-    assert ("systolic_bp", "mmHg") not in reference_ranges(None, stay._replace(age=4))
+    assert [
+        bool(reference_ranges(None, [("systolic_bp", "mmHg")], age, "male")) for age in (4, 70, None)
+    ] == [False, True, True]
 
 
 def test_the_explanation_shows_nothing_known_later(pages):

@@ -12,6 +12,7 @@ from projects import holding, rows, seconds
 import wardgraph
 from wardgraph.ingest import migrations
 
+pytestmark = pytest.mark.slow
 ARCHIVE = Path(__file__).parents[1] / "released" / "format_1.tar.xz"
 
 

@@ -9,10 +9,10 @@ import projects
 import pytest
 
 from wardgraph.cli import main
-from wardgraph.embeddings.llm import LlmSettings
-from wardgraph.embeddings.yes_no import share_of_yes
-from wardgraph.graph.errors import InputError, UnreachableError
+from wardgraph.embeddings.llm.client import LlmSettings
+from wardgraph.embeddings.llm.yes_no import share_of_yes
 from wardgraph.ingest.judge.questions import Judge, question
+from wardgraph.support.errors import InputError, UnreachableError
 
 NOTES = [
     ("listed", "Uremia."),
@@ -54,7 +54,7 @@ def ingested(new_ward):
 
 @pytest.fixture
 def ward(ingested, cypher):
-    cypher("MATCH (n:Exam|Category|Cohort) DETACH DELETE n")
+    cypher("MATCH (n) WHERE n:Exam|Category|Cohort OR n.name STARTS WITH 'results/' DETACH DELETE n")
     with ingested.project._space.ledger() as ledger:
         ledger.db.execute("DELETE FROM judge_answers; DELETE FROM judge_exams")
     return ingested

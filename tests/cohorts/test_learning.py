@@ -2,8 +2,8 @@ import numpy as np
 import projects
 import pytest
 
-from wardgraph.predictors.cohorts.network import Shape, SubtypeNetwork, Vectors
-from wardgraph.predictors.cohorts.settings import NetworkSettings
+from wardgraph.predictors.terms.network import Shape, SubtypeNetwork, Vectors
+from wardgraph.predictors.terms.settings import NetworkSettings
 
 NOTES = [
     ("n1", "listed", "Lung cancer."),
@@ -19,7 +19,7 @@ def ward(new_ward):
 
 
 def test_the_network_adds_terms_that_the_ontology_lacks_even_those_that_come_after_training(ward):
-    assert ward.members(CANCER) == {"listed"}
+    assert ward.members(CANCER, learn="off") == {"listed"}
     members = ward.cohort(CANCER, learn="unlinked")
     assert members[["patient_id", "reason"]].values.tolist() == [
         ["listed", "ontology"],

@@ -1,10 +1,13 @@
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import projects
 import pytest
 
-from wardgraph.graph.errors import InputError
+import wardgraph
+from wardgraph.support.errors import InputError
 
 NOTES = {
     "present": "Admitted with acute kidney failure. Also a cough.",
@@ -219,3 +222,47 @@ def test_a_cohort_that_leaves_the_project_file_leaves_the_graph_and_the_reports(
     ward.define("").run()
     assert projects.rows(ward.project, "MATCH (cohort:Cohort) RETURN cohort") == []
     assert not (ward.folder / "reports" / "found.html").exists()
+
+
+def test_an_unsaved_definition_is_evaluated_without_the_lock_and_stores_nothing(ward):
+    saved = ward.cohort(KIDNEY)
+
+    def state():
+        files = {
+            path: path.stat().st_mtime_ns
+            for name in ("models", "reports")
+            for path in (ward.folder / name).rglob("*")
+        }
+        return files, projects.rows(ward.project, "SHOW DATABASE neo4j YIELD lastCommittedTxn")
+
+    before = state()
+    with wardgraph.open(ward.folder) as other, other._space.locked():
+        assert ward.project.cohort({"include": ["kidney failure"]}).equals(saved)
+        assert ward.project.cohort("found").equals(saved)
+        assert ward.project.cohort({"include": ["malaria"]}).empty
+    assert state() == before
+    with pytest.raises(InputError, match="Did you mean include"):
+        ward.project.cohort({"includes": ["malaria"]})
+
+
+def test_a_cohort_that_was_dropped_returns_with_its_members(ward):
+    ward.cohort(KIDNEY)
+    ward.define("").run()
+    assert ward.members(KIDNEY) == WITH_KIDNEY_FAILURE
+
+
+def test_editing_the_shipped_meanings_refreshes_a_cohort(ward, tmp_path):
+    assert ward.members(KIDNEY) == WITH_KIDNEY_FAILURE
+    package = shutil.copytree(Path(wardgraph.__file__).parent, tmp_path / "wardgraph")
+    script = (
+        "import sys, wardgraph, wardgraph.analyses as analyses;"
+        "print(analyses.cohort(wardgraph.open(sys.argv[1])._space, 'found').is_current())"
+    )
+
+    def is_current_after(line):
+        with (package / "language" / "lists" / "meanings.toml").open("a") as file:
+            file.write(line)
+        return subprocess.check_output([sys.executable, "-c", script, ward.folder], cwd=tmp_path, text=True)
+
+    assert is_current_after("# A remark.\n") == "True\n"
+    assert is_current_after("[[meanings]]\nname = 'kidney.failure'\nis_not = 'acute'\n") == "False\n"

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from wardgraph.embeddings.cache import CachedEncoder
-from wardgraph.graph.errors import InputError
+from wardgraph.embeddings.text.cache import CachedEncoder
+from wardgraph.support.errors import InputError
 
 
 class Recording:

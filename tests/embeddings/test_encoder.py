@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wardgraph.embeddings.chunks import chunks
-from wardgraph.embeddings.encoder import EncoderSettings, make_encoder
-from wardgraph.graph.errors import InputError
+from wardgraph.embeddings.text.chunks import chunks
+from wardgraph.embeddings.text.encoder import EncoderSettings, make_encoder
+from wardgraph.support.errors import InputError
 
 TEXTS = ["fever", "", "Sjögren syndrome", "She fell on the stairs and broke a wrist.", "cough", "😀"]
 

@@ -4,9 +4,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wardgraph.embeddings import transe, transe_step
-from wardgraph.embeddings.encoder import unit_rows
-from wardgraph.embeddings.transe_terms import fit_category, place
+from wardgraph.embeddings.text.encoder import unit_rows
+from wardgraph.embeddings.transe import model as transe
+from wardgraph.embeddings.transe import step
+from wardgraph.embeddings.transe.terms import fit_category, place
 
 SIDE = 15
 # Each cell of a grid leads to the cell on its right, the cell below it and the cell diagonally below.
@@ -63,7 +64,7 @@ def test_a_step_follows_the_gradient_of_pykeens_loss(row):
     transe.weights(model)[0][:] = entities
     false = [0, 0, 2] if row == 0 else [2, 0, 1]
     true_score, false_score = model.score_hrt(torch.tensor([[0, 0, 1], false]))
-    torch.relu(transe_step.MARGIN + false_score - true_score).backward()
+    torch.relu(step.MARGIN + false_score - true_score).backward()
     gradient = next(model.entity_representations[0].parameters()).grad.numpy()
     expected = entities - 0.1 * gradient
     # A triple whose only stranger is its own answer is passed over, which puts the next on an odd row.
@@ -71,7 +72,7 @@ def test_a_step_follows_the_gradient_of_pykeens_loss(row):
         np.array([[0, 0, 1]] * (row + 1), np.int32),
         np.array([[1], [2]][1 - row :], np.int32),
     )
-    transe_step.train_step(entities, relations, triples, strangers, 0.1)
+    step.train_step(entities, relations, triples, strangers, 0.1)
     assert np.abs(gradient).sum() > 0
     assert entities == pytest.approx(expected / np.linalg.norm(expected, axis=1, keepdims=True), abs=1e-5)
 

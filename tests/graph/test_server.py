@@ -15,8 +15,9 @@ from projects import RECORDS, WARD, holding, rows, snapshot, write_files
 
 import wardgraph
 from wardgraph import backups
-from wardgraph.graph.server import LocalServer
+from wardgraph.graph.server.local import LocalServer
 
+pytestmark = pytest.mark.slow
 MEMORY = "[database]\nmemory_gb = 1\n"
 
 

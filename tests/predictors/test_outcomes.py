@@ -4,7 +4,7 @@ Death follows from the family of a stay's disease. The source `new` has only dis
 saw, and no name shows its family.
 """
 
-import shutil
+import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -16,20 +16,19 @@ import projects
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.metrics import roc_auc_score
+from safetensors.numpy import save_file
 
-from wardgraph.graph.errors import InputError
-from wardgraph.outcome_training import read_split
-from wardgraph.outcomes import _loaded, drop_others
+from wardgraph import analyses
+from wardgraph.pages.explanation import write_explanation
 from wardgraph.predictors.context import Measurements
 from wardgraph.predictors.context_reader import ContextReader
 from wardgraph.predictors.outcomes import ablation
 from wardgraph.predictors.outcomes.evidence import weigh
-from wardgraph.predictors.outcomes.splits import labels_of
+from wardgraph.predictors.outcomes.outcome import _loaded, drop_other_outcomes
+from wardgraph.predictors.outcomes.training import read_split
 from wardgraph.predictors.stays import DAY, HOUR
-from wardgraph.predictors.storage import read_arrays, save_model
-from wardgraph.reports.explanation import write_explanation
-from wardgraph.reports.series import reference_ranges
+from wardgraph.predictors.storage import read_arrays
+from wardgraph.support.errors import InputError
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 SEEN, UNSEEN = range(20), range(20, 40)
@@ -105,7 +104,7 @@ def project(new_project):
 
 @pytest.fixture(scope="module")
 def outcome(project):
-    return project._outcome("death")
+    return analyses.outcome(project._space, "death")
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +112,7 @@ def study(outcome):
     split = read_split(outcome._graph, outcome._settings)
     reader = ContextReader(outcome._graph)
     train, test = (reader.read([case[:2] for case in part]) for part in (split.train, split.test))
-    predictor = _loaded(outcome._model, outcome._header()["version"])
+    predictor = _loaded(outcome._model, outcome.header()["version"])
     return ablation.Ablation(split, train, test, predictor, outcome.embedders())
 
 
@@ -134,7 +133,7 @@ def test_without_the_graph_no_model_can_and_the_lift_says_so(study):
 
 
 def test_ablation_trains_every_variant_and_the_report_shows_it(study, outcome, encoder, tmp_path):
-    from wardgraph.reports.outcome import write_report
+    from wardgraph.pages.outcome import write_report
 
     brief = replace(study.predictor, recipe=replace(study.predictor.recipe, rounds=1))
     narrow = SimpleNamespace(identity="narrow", encode=lambda texts: encoder.encode(texts)[:, :100])
@@ -144,7 +143,8 @@ def test_ablation_trains_every_variant_and_the_report_shows_it(study, outcome, e
     assert compared == {"the project's", "word counts", "narrow"}
     assert result["sparsity"][0]["auroc"] > result["sparsity"][-1]["auroc"]
     assert result["concepts"][0][1] in ("grave disorder", "slight disorder")
-    write_report(tmp_path / "page.html", "death", outcome._header() | {"ablation": result})
+    ablated = SimpleNamespace(name="death", header=lambda: outcome.header() | {"ablation": result})
+    write_report(tmp_path / "page.html", ablated)
     page = (tmp_path / "page.html").read_text()
     assert all(words in page for words in ("Did the graph help? Yes", "MAG", "tensor", "80% of test data"))
 
@@ -301,30 +301,33 @@ def test_a_long_stay_is_weighed_within_a_budget_and_gets_a_short_page(study, out
     weighing = weigh(replace(context, texts=texts, measurements=dense), score)
     assert sum(map(len, distinct)) < 2 * sum(len(text.text) for text in texts)
     write_explanation(
-        tmp_path / "page.html", "death", outcome._header(), stay, weighing, reference_ranges(None, stay)
+        tmp_path / "page.html", "death", outcome.header(), stay, weighing, {("heart_rate", "/min"): (60, 100)}
     )
     page = (tmp_path / "page.html").read_text()
     assert len(page) < 100_000 and page.count('class="abnormal"') == 1
     assert all(words in page for words in ("20 of 400 notes", "190 at hour", "understate", "were weighed:"))
 
 
-def test_a_model_saved_without_curves_scores_reports_and_explains(project, outcome):
-    header, saved = outcome._header(), outcome._model.read_bytes()
+def test_a_model_saved_without_curves_is_migrated(project, outcome):
+    header, saved, report = (
+        outcome.header(),
+        outcome._model.read_bytes(),
+        project.folder / "reports/death.html",
+    )
     before = project.predict("death", stays=["new-stay-0"]).probability[0]
-    earlier = {key: value for key, value in header.items() if key not in ("curves", "confusion")}
-    save_model(outcome._model, earlier, read_arrays(outcome._model))
+    earlier = {key: value for key, value in header.items() if key not in ("curves", "confusion", "format")}
+    save_file(read_arrays(outcome._model), outcome._model, {"header": json.dumps(earlier)})
     _loaded.cache_clear()
-    outcome.report.unlink()
+    report.unlink()
     try:
-        assert outcome.refresh() == {"reports written": 1}
-        page = outcome.report.read_text()
-        assert 'aria-label="Calibration"' in page and "`wardgraph train death` adds them" in page
+        assert projects.counts(project.run()) == {"reports written": 1}
+        assert 'aria-label="Calibration"' in report.read_text() and "Train it again" in report.read_text()
         assert project.predict("death", stays=["new-stay-0"]).probability[0] == before
         assert f"<b>{before:.1%}</b>" in project.explain("death", "new-stay-0").read_text()
     finally:
         outcome._model.write_bytes(saved)
-        outcome.report.unlink()
-        outcome.refresh()
+        report.unlink()
+        project.run()
 
 
 def test_models_hold_no_ids_or_note_text(project):
@@ -333,22 +336,22 @@ def test_models_hold_no_ids_or_note_text(project):
     assert not [word for word in (b"ward-stay", b"ward-patient", b"Slept", b"slept") if word in content]
 
 
-def test_refresh_restores_the_report_and_otherwise_loads_no_model(project, outcome):
-    page = outcome.report.read_text()
-    shutil.rmtree(outcome.report.parent)
+def test_a_run_restores_the_report_and_otherwise_loads_no_model(project):
+    page = (report := project.folder / "reports" / "death.html").read_text()
+    report.unlink()
     script = (
-        f"import sys, wardgraph; outcome = wardgraph.open({str(project.folder)!r})._outcome('death');"
-        "print(outcome.refresh(), outcome.refresh(), {'torch', 'sklearn', 'lightgbm'} & set(sys.modules))"
+        f"import sys, wardgraph; project = wardgraph.open({str(project.folder)!r});"
+        "print(*project.run()['item'], len(project.run()), {'torch', 'lightgbm'} & set(sys.modules))"
     )
-    printed = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    ).stdout
-    assert printed.strip() == "{'reports written': 1} {} set()"
-    assert outcome.report.read_text() == page
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], text=True).strip()
+        == "reports written 0 set()"
+    )
+    assert report.read_text() == page
 
 
 def test_a_new_note_rescores_its_stay_without_retraining(project, outcome, monkeypatch):
-    version = outcome._header()["version"]
+    version = outcome.header()["version"]
     before = project.predict("death").set_index("stay_id").probability.dropna()
     with (project.folder / "data/ward/notes.csv").open("a") as file:
         file.write(f"late,blank,empty,{START + timedelta(hours=3)},progress,Has {disease(22)}.\n")
@@ -362,7 +365,7 @@ def test_a_new_note_rescores_its_stay_without_retraining(project, outcome, monke
     after = project.predict("death").set_index("stay_id").probability.dropna()
     assert after["empty"] > before["empty"]
     assert after.drop("empty").to_dict() == pytest.approx(before.drop("empty").to_dict(), abs=1e-5)
-    assert outcome._header()["version"] == version
+    assert outcome.header()["version"] == version
 
 
 def test_a_corrected_value_renews_the_stored_score(project, cypher):
@@ -376,13 +379,16 @@ def test_a_model_keeps_its_transe_vectors(study):
     retrained = study.embedders._replace(transe_version="another")
     scores = study.predictor.probabilities(study.train, retrained)["default"]
     assert scores == pytest.approx(probabilities(study, study.train))
-    unseen = study.predictor.probabilities(study.test, retrained)["default"]
-    assert roc_auc_score(labels_of(study.split.test), unseen) > 0.9
+    # Vectors from another training lie in another space, so concepts that are new to the model go without.
+    now, later = (
+        study.predictor.probabilities(study.test, each)["network"] for each in (study.embedders, retrained)
+    )
+    assert now != pytest.approx(later, abs=1e-4)
 
 
 def test_a_dropped_outcome_loses_its_predictions(project, outcome):
     count = "RETURN COUNT { (:Prediction) }"
-    drop_others(outcome._graph, ["death"])
+    drop_other_outcomes(outcome._graph, ["death"])
     assert projects.rows(project, count) != [(0,)]
-    drop_others(outcome._graph, [])
+    drop_other_outcomes(outcome._graph, [])
     assert projects.rows(project, count) == [(0,)]

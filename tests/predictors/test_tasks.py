@@ -2,10 +2,10 @@ from collections import Counter
 
 import pytest
 
-from wardgraph.graph.errors import InputError
 from wardgraph.predictors.outcomes.settings import OutcomeSettings
 from wardgraph.predictors.outcomes.splits import labelled_cases, patients_of, split_cases
 from wardgraph.predictors.stays import DAY, Source, Stay
+from wardgraph.support.errors import InputError
 
 MORTALITY = {"label": "mortality", "hours": 24}
 

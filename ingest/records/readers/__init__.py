@@ -6,12 +6,16 @@ Its `inputs(source, paths)` maps the format's files onto the record contract.
 from importlib import import_module
 from pathlib import Path
 
-from wardgraph.graph.errors import InputError
-from wardgraph.ingest.files import files_under
 from wardgraph.ingest.records.contract import Input
 from wardgraph.ingest.records.settings import RecordsSource
+from wardgraph.support.errors import InputError
+from wardgraph.support.tables import files_under
 
 _NO_RECORDS = {"license", "readme", "sha256sums", "changelog", "index", "wardgraph", "thumbs", "desktop"}
+
+
+def reader_of(source: RecordsSource) -> str:
+    return f"{__name__}.{'mimic' if source.format.startswith('mimic') else source.format}"
 
 
 def inputs_of(source: RecordsSource) -> tuple[list[Input], list[Path]]:
@@ -21,7 +25,7 @@ def inputs_of(source: RecordsSource) -> tuple[list[Input], list[Path]]:
             raise InputError(
                 f"{path} does not exist. Correct the path of the records '{source.name}' in the project file."
             )
-    module = import_module(f"{__name__}.{'mimic' if source.format.startswith('mimic') else source.format}")
+    module = import_module(reader_of(source))
     paths = list(
         dict.fromkeys(files_under(source.path) + (files_under(source.notes) if source.notes else []))
     )

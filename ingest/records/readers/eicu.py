@@ -7,9 +7,9 @@ Its text is phrases from pick lists; those entered together become one note. Col
 from dataclasses import replace
 from pathlib import Path
 
-from wardgraph.ingest.files import Table
 from wardgraph.ingest.records.contract import Input, named_inputs, require_table, select, union, unpivot
 from wardgraph.ingest.records.settings import RecordsSource
+from wardgraph.support.tables import Table
 
 STAY = "patientunitstayid"
 _PERIODIC = {

@@ -8,12 +8,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from wardgraph.ingest.files import Table
-from wardgraph.ingest.ledger import literal
 from wardgraph.ingest.records.contract import Input, select, union
 from wardgraph.ingest.records.readers import mimic_items
 from wardgraph.ingest.records.readers.mimic import CLINIC_UNITS, TRANSFER
 from wardgraph.ingest.records.settings import RecordsSource
+from wardgraph.support.sql import literal
+from wardgraph.support.tables import Table
 
 _HEADER = ("subject_id", "time", "code")
 _CLINIC = r"(Blood Pressure|Weight|Height|BMI|eGFR)( [^/]*| \(kg/m2\))?"

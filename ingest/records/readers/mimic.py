@@ -3,12 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from wardgraph.graph.progress import log
-from wardgraph.ingest.files import Table
 from wardgraph.ingest.records.contract import Input, named_inputs, require_table, select, union
 from wardgraph.ingest.records.readers import mimic_items
 from wardgraph.ingest.records.settings import RecordsSource
 from wardgraph.ingest.records.variables import reading
+from wardgraph.support.progress import log
+from wardgraph.support.tables import Table
 
 TRANSFER = "'ACUTE HOSPITAL|SHORT TERM HOSP|CHLDRN H|FEDERAL HC'"
 CLINIC_UNITS = {"Weight": "Weight (lb)", "Height": "Height (in)"}  # of the outpatient record

@@ -6,11 +6,11 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from wardgraph.graph.errors import InputError
-from wardgraph.ingest.files import Table
-from wardgraph.ingest.ledger import Database
 from wardgraph.ingest.records.contract import Input, select
 from wardgraph.ingest.records.settings import RecordsSource
+from wardgraph.support.errors import InputError
+from wardgraph.support.sql import Database
+from wardgraph.support.tables import Table
 
 _RECORD = re.compile(r"(.*/)?\d+\.txt", re.IGNORECASE)
 _OUTCOMES = ("RecordID", "In-hospital_death")
@@ -54,7 +54,7 @@ def _load(db: Database, paths: dict[int, Path]) -> Table:
                 text = content.decode("utf-8-sig").replace("\r", "")
                 records.append({"_file": number, "before": before, "text": text})
                 before += text.count("\n") + 1
-        except (tarfile.TarError, zipfile.BadZipFile, EOFError, OSError, UnicodeError):
+        except tarfile.TarError, zipfile.BadZipFile, EOFError, OSError, UnicodeError:
             raise InputError(
                 f"{path} is not a complete PhysioNet set or record. Download it again."
             ) from None

@@ -4,12 +4,12 @@ import re
 from functools import partial
 from pathlib import Path
 
-from wardgraph.graph.errors import InputError
-from wardgraph.ingest.files import Table, has_header, table_name
 from wardgraph.ingest.records.contract import Input, select, unpivot
 from wardgraph.ingest.records.readers.text_files import PATIENT, text_input
 from wardgraph.ingest.records.settings import RecordsSource
 from wardgraph.ingest.records.values import present
+from wardgraph.support.errors import InputError
+from wardgraph.support.tables import Table, has_header, table_name
 
 _ANY_ROW = ("known_at", "updated_at", "deleted")
 _EVENT = ("patient_id", "stay_id", "time")

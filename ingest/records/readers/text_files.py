@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from wardgraph.graph.connection import batches
-from wardgraph.graph.errors import InputError
-from wardgraph.ingest.files import Table
-from wardgraph.ingest.ledger import Database
 from wardgraph.ingest.records.contract import Input, select
 from wardgraph.ingest.records.settings import RecordsSource
 from wardgraph.ingest.records.staging import MAX_NOTE_CHARACTERS
+from wardgraph.support.batches import batches
+from wardgraph.support.errors import InputError
+from wardgraph.support.sql import Database
+from wardgraph.support.tables import Table
 
 PATIENT = "{patient_id}"  # in a pattern of `files`
 _DATE = re.compile(r"(19|20)\d\d([-_.]?(0[1-9]|1[0-2])([-_.]?[0-3]\d)?|[-_]?Q[1-4])?")

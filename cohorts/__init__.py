@@ -1,0 +1,1 @@
+"""Cohorts: their criteria, evidence, evaluation, review and tables."""

@@ -1,0 +1,1 @@
+"""TransE, which places concepts and terms by their edges."""

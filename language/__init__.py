@@ -1,0 +1,1 @@
+"""From text to concepts: layout, extraction, status, linking, and what a phrase means."""

@@ -1,0 +1,1 @@
+"""Finds the terms in a note."""

@@ -1,0 +1,1 @@
+"""Finds a term's concept."""

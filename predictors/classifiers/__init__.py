@@ -1,0 +1,1 @@
+"""Classifiers of patients, learnt from the user's labels."""

@@ -1,1 +1,0 @@
-"""Cohorts from a plain description."""

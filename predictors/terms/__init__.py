@@ -1,0 +1,1 @@
+"""The network that judges which terms belong to a category."""
