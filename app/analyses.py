@@ -33,23 +33,21 @@ def outcome(space: Workspace, name: str) -> Outcome:
         names = sorted({reading(given, None).variable for given in settings.variables})
         settings = settings.model_copy(update={"variables": tuple(names)})
     migrate_model(model := space.folder.models / name / "outcome.safetensors")
-    return Outcome(name, settings, space.graph(), (space.knowledge_encoder, space.patient_encoder), model)
+    return Outcome(name, settings, space.graph(), space.encoder, model)
 
 
 def classifier(space: Workspace, name: str) -> Classifier:
     from wardgraph.predictors.classifiers.classifier import Classifier
 
     settings, folder = space.settings.classifiers[name], space.folder
-    return Classifier(name, settings, space.graph(), space.patient_encoder, folder.models, folder.results)
+    return Classifier(name, settings, space.graph(), space.encoder, folder.models, folder.results)
 
 
 def cohort(space: Workspace, name: str) -> Cohort:
     from wardgraph.cohorts.cohort import Cohort, Stores
 
     settings = space.settings.cohorts[_defined(name, space.settings.cohorts)]
-    stores = Stores(
-        space.ledger, space.knowledge_encoder, space.folder.models / name, space.folder.patient_cache
-    )
+    stores = Stores(space.ledger, space.folder.models / name, space.folder.patient_cache)
     return Cohort(name, settings, _sources(space, settings), stores)
 
 
@@ -75,7 +73,7 @@ def refresh_all(space: Workspace, run: Run) -> None:
     from wardgraph.predictors.outcomes.outcome import drop_other_outcomes
 
     for dropped in drop_other_cohorts(space.graph(), list(space.settings.cohorts)):
-        (space.folder.reports / f"{dropped}.html").unlink(missing_ok=True)
+        space.folder.report(dropped).unlink(missing_ok=True)
     drop_other_outcomes(space.graph(), list(space.settings.outcomes))
     failures: dict[str, WardgraphError] = {"notes": run.unreachable} if run.unreachable else {}
     for name, make in _makers(space).items():
@@ -98,14 +96,25 @@ def refresh_all(space: Workspace, run: Run) -> None:
 
 def write_report(space: Workspace, analysis: Analysis) -> bool:
     """Returns whether the page was out of date."""
-    module = f"wardgraph.pages.{type(analysis).__name__.lower()}"
-    path = space.folder.reports / f"{analysis.name}.html"
-    page = Artefact(space.graph(), f"results/{analysis.name}/report", code_digest(module))
+    path, page = space.folder.report(analysis.name), _page(space, analysis)
     if path.exists() and page.is_current():
         return False
-    import_module(module).write_report(path, analysis)
+    import_module(_page_module(analysis)).write_report(path, analysis)
     page.record()
     return True
+
+
+def drop_stale_report(space: Workspace, analysis: Analysis) -> None:
+    if not _page(space, analysis).is_current():
+        space.folder.report(analysis.name).unlink(missing_ok=True)
+
+
+def _page(space: Workspace, analysis: Analysis) -> Artefact:
+    return Artefact(space.graph(), f"results/{analysis.name}/report", code_digest(_page_module(analysis)))
+
+
+def _page_module(analysis: Analysis) -> str:
+    return f"wardgraph.pages.{type(analysis).__name__.lower()}"
 
 
 def explain(space: Workspace, name: str, stay_id: str) -> Path:
@@ -137,7 +146,7 @@ def _sources(space: Workspace, settings: CohortSettings) -> Sources:
     if settings.llm and not llm:
         raise InputError("The cohort asks for an LLM. Add an [llm] section to the project file.")
     judge = Judge(llm, settings.llm_prompts, space.cluster) if llm and settings.llm else None
-    return Sources(space.resolver(), space.patient_encoder, space.settings.time_zones, judge)
+    return Sources(space.resolver(), space.encoder, space.settings.time_zones, judge)
 
 
 def _defined(name: str, names: Collection[str]) -> str:

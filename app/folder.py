@@ -28,6 +28,9 @@ class Folder:
         self.patient_cache = self.state / "cache" / "patients"
         self.results = self.state / "cache" / "results"
 
+    def report(self, name: str) -> Path:
+        return self.reports / f"{name}.html"
+
     def prepare(self) -> None:
         for folder in (self.state, self.models, self.reports):
             keep_private(folder)

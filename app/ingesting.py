@@ -40,7 +40,8 @@ def ingest(space: Workspace, run: Run) -> None:
             counts |= sync_text_vectors(ledger, graph, space.knowledge_encoder)
         _write_records(space, ledger, run)
         with run.step("TransE") as counts:
-            counts |= sync_transe(ledger, graph, space.folder.knowledge_cache / "transe", settings.transe)
+            folder = space.folder.knowledge_cache / "transe"
+            counts |= sync_transe(ledger, graph, folder, space.public_cache, settings.transe)
         _finish(space)
         _erase_traces(space, ledger)
 

@@ -89,7 +89,7 @@ def _concepts(space: Workspace, query: str, key: str, words: str) -> list[Any]:
     except NoMatchError:
         if query != "nearest_by_text" or not words.strip():
             raise
-        return list(space.patient_encoder.encode([words.lower()])[0].tolist())
+        return list(space.encoder.encode([words.lower()])[0].tolist())
 
 
 def _value(space: Workspace, query: str, key: str, value: Any) -> Any:

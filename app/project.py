@@ -149,8 +149,16 @@ class Project:
         with self._settled():
             cohort = analyses.cohort(self._space, name)
             cohort.refresh()
-            analyses.write_report(self._space, cohort)
+            analyses.drop_stale_report(self._space, cohort)
             return cohort.members()
+
+    def report(self, name: str) -> Path:
+        """Brings a cohort, classifier or outcome up to date, and returns its page."""
+        with self._settled():
+            analysis = analyses.named(self._space, name)
+            analysis.refresh()
+            analyses.write_report(self._space, analysis)
+            return self._space.folder.report(name)
 
     def judgements(self, category: str | None = None) -> pd.DataFrame:
         """The LLM's answers, for review."""
@@ -224,7 +232,7 @@ class Project:
             keys.append(key)
             vectors.append(stored if isinstance(stored, str) else np.array(stored, np.float32))
         if (of, space) == ("entities", "text"):
-            return keys, self._space.patient_encoder.encode(vectors)
+            return keys, self._space.encoder.encode(vectors)
         return keys, np.array(vectors, np.float32)
 
     def forget(self, patient: str, *others: str) -> pd.DataFrame:

@@ -2,8 +2,8 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,11 +17,14 @@ from wardgraph.graph.schema import prepare, read_meta
 from wardgraph.graph.server.local import Address, LocalServer
 from wardgraph.graph.types import Concept
 from wardgraph.project_file import read_project_file
+from wardgraph.support.caches import cache_entry, user_cache
 from wardgraph.support.cluster import Cluster
+from wardgraph.support.digests import fingerprint
 from wardgraph.support.errors import BusyError, HaltedError, InputError
 from wardgraph.support.formats import FORMAT
 from wardgraph.support.garbage import seldom_collected
 from wardgraph.support.platforms import check_platform
+from wardgraph.support.portable import Portable
 
 if TYPE_CHECKING:
     from wardgraph.embeddings.text.encoder import Encoder
@@ -129,15 +132,39 @@ class Workspace:
     def _encoder(self) -> Encoder:
         from wardgraph.embeddings.text.encoder import make_encoder
 
-        return self._given_encoder or make_encoder(self.settings.encoder)
+        return self._given_encoder or make_encoder(self.settings.encoder, self._encoders_in_use())
+
+    def _encoders_in_use(self) -> set[str]:
+        """Those of the saved models or, without any, of the graph."""
+        from wardgraph.embeddings.text.encoder import UNQUANTISED
+        from wardgraph.predictors.storage import read_header
+
+        used = set()
+        for kind in ("outcome", "classifier"):
+            for path in self.folder.models.glob(f"*/{kind}.safetensors"):
+                with suppress(InputError):  # `train` must be able to replace a damaged one
+                    used.add(read_header(path).get("encoder", UNQUANTISED))
+        return used or {read_meta(self.graph()).get("encoder", "")}
+
+    @property
+    def public_cache(self) -> Path:
+        """The identity of the user's own encoder may mean another model in another project."""
+        is_own = self._given_encoder and not isinstance(self._given_encoder, Portable)
+        return self.folder.knowledge_cache if is_own else user_cache()
 
     @cached_property
     def knowledge_encoder(self) -> CachedEncoder:
-        return CachedEncoder(self._encoder, self.folder.knowledge_cache / "vectors", self.cluster)
+        """Only for the whole of the knowledge: a choice of concepts could tell what the patients have."""
+        return CachedEncoder(self._encoder, self._public_vectors, self.cluster)
 
     @cached_property
-    def patient_encoder(self) -> CachedEncoder:
-        return CachedEncoder(self._encoder, self.folder.patient_cache / "vectors", self.cluster)
+    def encoder(self) -> CachedEncoder:
+        own = self.folder.patient_cache / "vectors"
+        return CachedEncoder(self._encoder, own, self.cluster, also=self._public_vectors)
+
+    @property
+    def _public_vectors(self) -> Path:
+        return cache_entry(self.public_cache, "vectors", fingerprint(self._encoder.identity))
 
     def annotator(self) -> Annotator:
         """For the knowledge that the graph holds now, and the corrections as they stand."""
@@ -150,17 +177,25 @@ class Workspace:
             annotator = Annotator(
                 self.settings.mentions,
                 llm=self.settings.llm,
-                concepts=lambda: [Concept(*row) for row in self.graph().read("knowledge.concepts")],
+                concepts=partial(self._concepts, version),
                 knowledge_version=version,
                 knowledge_encoder=self.knowledge_encoder,
-                patient_encoder=self.patient_encoder,
-                knowledge_cache=self.folder.knowledge_cache,
+                patient_encoder=self.encoder,
+                knowledge_cache=self.public_cache,
                 patient_cache=self.folder.patient_cache,
                 own=self._given_extractor,
                 cluster=self.cluster,
             )
             self._annotator = state, annotator
         return self._annotator[1]
+
+    def _concepts(self, version: str) -> list[Concept]:
+        """What is made of them is shared under `version`, so they must be all of that version."""
+        concepts = [Concept(*row) for row in self.graph().read("knowledge.concepts")]
+        meta = read_meta(self.graph())
+        if meta.get("knowledge_unfinished") or meta.get("knowledge_version", "") != version:
+            raise BusyError("The knowledge is half loaded. Wait for the ingest, or run `wardgraph ingest`.")
+        return concepts
 
     def resolver(self) -> Resolver:
         from wardgraph.language.resolve import Resolver

@@ -16,6 +16,8 @@ GROUPS = {
         "encoding.py",
         "transe.py 20",
         "cohorts.py speed",
+        "releases.py knowledge",
+        "releases.py training",
     ],
     "accuracy": [
         "mentions.py bc5cdr",
@@ -29,7 +31,14 @@ GROUPS = {
         "cohorts_models.py exam",
         "knowledge_vectors.py",
     ],
-    "scale": ["scale.py", "long_note.py", "records.py stream", "records.py kills", "knowledge_umls.py"],
+    "scale": [
+        "scale.py",
+        "releases.py more",
+        "long_note.py",
+        "records.py stream",
+        "records.py kills",
+        "knowledge_umls.py",
+    ],
 }
 
 wanted = set(sys.argv[1:] or GROUPS)

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
-from harness import DATA, TABLES, USUAL_GRAPH, scratch_project, through_cli, timed, with_knowledge
+from harness import DATA, PRECISION, TABLES, USUAL_GRAPH, scratch_project, through_cli, timed, with_knowledge
 from mentions_data import mtsamples
 
 # Chosen on the train part. Its translation writes "dementia" for words that it does not know.
@@ -32,6 +32,7 @@ COHORTS = {
         },
     ),
 }
+ENCODER = "" if PRECISION == "auto" else f"[encoder]\nprecision = '{PRECISION}'\n"
 SPECIALTIES = ["Gastroenterology", "Neurology", "Orthopedic", "Radiology", "Urology"]
 
 
@@ -48,7 +49,7 @@ def section(name, **keys):
 @contextmanager
 def project_of(notes, sections):
     """`notes` are pairs of a patient and a text."""
-    with scratch_project("\n".join([TABLES, *sections]), with_knowledge(USUAL_GRAPH)) as project:
+    with scratch_project("\n".join([TABLES, *sections]), with_knowledge(USUAL_GRAPH + ENCODER)) as project:
         write_table(project.folder / "data" / "notes.csv", ["patient_id", "text"], notes)
         project.ingest()
         yield project

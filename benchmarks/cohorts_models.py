@@ -23,7 +23,7 @@ from wardgraph.embeddings.text.encoder import EncoderSettings, make_encoder
 from wardgraph.graph.connection import Graph
 from wardgraph.ingest.judge.exam import set_exam, sit
 from wardgraph.ingest.judge.questions import Judge, question
-from wardgraph.predictors.terms.network import Shape, SubtypeNetwork, Vectors
+from wardgraph.predictors.terms.network import SubtypeNetwork, Vectors
 from wardgraph.predictors.terms.settings import NetworkSettings
 
 TERMS = tomllib.loads(Path(__file__).with_name("cohorts_terms.toml").read_text())
@@ -90,8 +90,7 @@ def reduction(_):
         return Vectors(text, text[:, :, :0]), np.repeat([0, 1], list(map(len, groups)))
 
     def right(known, unseen, settings):
-        network = SubtypeNetwork(Shape.of(known[0], 2), settings)
-        network.fit(known[0], np.eye(2)[known[1]], exclusive=True)
+        network = SubtypeNetwork.fit(known[0], np.eye(2)[known[1]], settings, exclusive=True)
         return (network.logits(unseen[0]).argmax(axis=1) == unseen[1]).sum()
 
     heart, mind = TERMS["cardiovascular"], TERMS["psychological"]

@@ -24,6 +24,7 @@ from wardgraph.support.digests import fingerprint
 DATA = Path(os.environ.get("WARDGRAPH_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 HERE = Path(__file__).parent
 sys.path.append(str(HERE.parent / "tests"))  # the tests' helpers serve here too
+PRECISION = os.environ.get("WARDGRAPH_PRECISION", "auto")  # the encoder's, for the accuracy benchmarks
 KEPT = Path(tempfile.gettempdir(), "wardgraph-benchmarks")
 
 
@@ -49,6 +50,11 @@ def seconds(call, *arguments, **options):
 def median_seconds(call, *arguments):
     """Of five calls, after two that warm the server."""
     return statistics.median([seconds(call, *arguments) for _ in range(7)][2:])
+
+
+def in_rounds(run):
+    """The median of three. `run` is given the round's number."""
+    return sorted(map(run, range(3)))[1]
 
 
 def measured(*words):

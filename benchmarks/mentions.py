@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import seconds
+from harness import PRECISION, seconds
 from mentions_data import GRAPHS, bc5cdr, concepts_of, maccrobat, mtsamples, negex
 
 from wardgraph.embeddings.text.cache import CachedEncoder
@@ -24,10 +24,16 @@ from wardgraph.language.extract.medcat_parts import CAT
 from wardgraph.language.senses import definitions
 from wardgraph.language.settings import MentionSettings
 from wardgraph.language.status import assertions
+from wardgraph.support.caches import cache_entry, user_cache
+from wardgraph.support.digests import fingerprint
 
 
 def encoder_in(cache):
-    return CachedEncoder(make_encoder(EncoderSettings()), cache / "vectors")
+    """The knowledge's vectors are taken from the user's cache, where it has them."""
+    encoder = make_encoder(EncoderSettings(precision=PRECISION))
+    return CachedEncoder(
+        encoder, cache / "vectors", also=cache_entry(user_cache(), "vectors", fingerprint(encoder.identity))
+    )
 
 
 def annotator_of(concepts, name, cache):

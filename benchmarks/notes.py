@@ -4,11 +4,13 @@ Both sides start with Mondo in the graph, and with their vocabulary and the conc
 """
 
 import shutil
+from contextlib import closing
 
 import pandas as pd
 from harness import (
     KEPT,
     TABLES,
+    in_rounds,
     obo_entry,
     scratch_project,
     show,
@@ -19,8 +21,11 @@ from harness import (
 )
 from mentions_data import bc5cdr, mtsamples
 
+from wardgraph.cohorts.cohort import drop_other_cohorts
+from wardgraph.graph.connection import Graph
+
 KIDNEY_FAILURE = "MONDO:0001106"
-COHORTS = "".join(f"[cohorts.{name}]\ninclude = ['kidney failure']\n" for name in ("cli", "python"))
+COHORTS = "[cohorts.kidney]\ninclude = ['kidney failure']\n"
 MODELS = KEPT / "stock-notes"
 
 
@@ -32,8 +37,13 @@ def compare(project, job, words, call, script, reset=lambda: None):
         shutil.rmtree(project.folder / ".wardgraph" / "cache" / "patients", ignore_errors=True)
         return run(project, *arguments)
 
-    theirs = afresh(stock, *script)
-    show(job, python=afresh(through_python, call), cli=afresh(through_cli, *words), stock=theirs)
+    theirs = in_rounds(lambda _: afresh(stock, *script))
+    show(
+        job,
+        python=afresh(through_python, call),
+        cli=in_rounds(lambda _: afresh(through_cli, *words)),
+        stock=theirs,
+    )
 
 
 def measure(project, texts, terms):
@@ -64,8 +74,16 @@ def measure(project, texts, terms):
         f"link({terms!r})",
         ["notes", "link", MODELS, *terms],
     )
+
+    def forget_cohorts():
+        shutil.rmtree(project.folder / "models")
+        with closing(Graph(project.start())) as graph:
+            drop_other_cohorts(graph, [])
+
     script = ["queries", "cohort", KIDNEY_FAILURE]
-    compare(project, f"a new cohort, {size}", ["cohort", "cli"], "cohort('python')", script)
+    compare(
+        project, f"a new cohort, {size}", ["cohort", "kidney"], "cohort('kidney')", script, forget_cohorts
+    )
     compare(
         project,
         f"query, {size}",

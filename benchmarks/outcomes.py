@@ -68,8 +68,7 @@ def speed():
             ids = project.query("MATCH (stay:Stay) RETURN stay.id AS id").id.tolist()
             singly = [seconds(project.predict, "death", stays=[id]) for id in ids[:50]]
             print(
-                f"  from a warm project, one stay: {1000 * np.median(singly):.0f} ms; "
-                f"all anew: {seconds(project.predict, 'death', stays=ids):.1f} s; "
+                f"  from a warm project, one stay's stored score: {1000 * np.median(singly):.0f} ms; "
                 f"explaining one, CLI: {through_cli(project, 'explain', 'death', ids[0])}"
             )
 

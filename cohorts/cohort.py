@@ -15,7 +15,6 @@ from wardgraph.cohorts.learning import Networks, ask_judge
 from wardgraph.cohorts.settings import CohortSettings
 from wardgraph.cohorts.tables import mapped_terms, members_table, memberships, subtypes_table
 from wardgraph.cypher import statements
-from wardgraph.embeddings.text.encoder import Encoder
 from wardgraph.graph.connection import Graph
 from wardgraph.ingest.judge import edges
 from wardgraph.language.resolve import Resolver
@@ -34,7 +33,6 @@ class Stores(NamedTuple):
     """What only a refresh needs."""
 
     ledger: Callable[[], AbstractContextManager[Ledger]]
-    knowledge_encoder: Encoder
     models: Path  # this cohort's folder
     answers_cache: Path
 
@@ -81,10 +79,8 @@ class Cohort(Analysis):
 
     @cached_property
     def _networks(self) -> Networks:
-        stores = self._stores
-        return Networks(
-            self._graph, self._criteria, stores.knowledge_encoder, self._sources.judge, stores.models
-        )
+        sources = self._sources
+        return Networks(self._graph, self._criteria, sources.encoder, sources.judge, self._stores.models)
 
     def _needs_training(self) -> bool:
         """New records may bring terms to ask about, and only reading the phrases tells if a network fits."""
@@ -94,9 +90,10 @@ class Cohort(Analysis):
         sources, stores = self._sources, self._stores
         results_of(self._graph, self.name).discard()
         if sources.judge:
-            encoders = stores.knowledge_encoder, sources.encoder
             with stores.ledger() as ledger:
-                self._unanswered = ask_judge(ledger, self._graph, sources.judge, self._criteria, encoders)
+                self._unanswered = ask_judge(
+                    ledger, self._graph, sources.judge, self._criteria, sources.encoder
+                )
         self._networks.train_missing(stores.answers_cache)
         return {}
 

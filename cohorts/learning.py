@@ -27,16 +27,14 @@ if TYPE_CHECKING:
 _FEWEST_CONCEPTS = 40
 
 
-def ask_judge(
-    ledger: Ledger, graph: Graph, judge: Judge, criteria: Criteria, encoders: tuple[Encoder, Encoder]
-) -> int:
+def ask_judge(ledger: Ledger, graph: Graph, judge: Judge, criteria: Criteria, encoder: Encoder) -> int:
     """Asks about the nearest terms that the ontology does not settle. Returns how many got no answer."""
     admit(ledger, graph, judge)
     unanswered, conditions = 0, criteria.conditions()
     for category in criteria.categories:
         if terms := [term for term in conditions if term.key not in criteria.curated[category.phrase]]:
-            anchors = encoders[0].encode([category.label, *category.roots.values(), *category.words])
-            nearness = (encoders[1].encode([term.wording for term in terms]) @ anchors.T).max(axis=1)
+            anchors = encoder.encode([category.label, *category.roots.values(), *category.words])
+            nearness = (encoder.encode([term.wording for term in terms]) @ anchors.T).max(axis=1)
             nearest = np.argsort(-nearness, kind="stable")[: criteria.settings.llm_terms]
             wordings = {terms[row].key: terms[row].wording for row in nearest}
             unanswered += edges.judge_terms(ledger, graph, judge, category.label, wordings)
@@ -78,7 +76,7 @@ class Networks:
         from wardgraph.predictors.terms.model import TermModel
 
         files = self._files.items()
-        return {name: TermModel.load(path, network) for name, (network, path) in files if self._fits(path)}
+        return {name: TermModel.load(path) for name, (_, path) in files if self._fits(path)}
 
     def train_missing(self, answers_cache: Path) -> None:
         if not (missing := [each for each in self._files.values() if not self._fits(each[1])]):

@@ -2,7 +2,6 @@
 // A row is a stay's key and its prediction time. Facts come from the whole hospital stay. On the calendar clock,
 // so do the patient's notes, codes and drugs from $history seconds before it. The arrays are cut by the caller.
 // Of a record that has since been amended, the version of that time is taken.
-// With $checksums, a number stands for each array: enough to tell that it changed, and far less to send.
 // With $for_reading, a note also brings the place and status of every mention.
 UNWIND $rows AS row
 MATCH (patient:Patient)-[:HAD_STAY]->(stay:Stay {key: row[0]})
@@ -21,8 +20,7 @@ RETURN stay.key, stay.start - admitted,
     WHERE times[0] <= until
     WITH series, [times, series.values, CASE WHEN replaced_at IS NULL THEN nullIf(known_at, times)
       ELSE [i IN range(0, size(times) - 1) | CASE WHEN replaced_at[i] > until THEN known_at[i] ELSE until + 1 END] END] AS arrays
-    RETURN [series.variable, coalesce(series.unit, '')] + CASE WHEN $checksums
-      THEN [array IN arrays | reduce(total = 1.0, item IN array | total * 1.00001 + item)] ELSE arrays END
+    RETURN [series.variable, coalesce(series.unit, '')] + arrays
   },
   COLLECT {
     UNWIND family AS owner

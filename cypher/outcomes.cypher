@@ -11,7 +11,7 @@ MATCH (patient:Patient)-[:HAD_STAY]->(stay:Stay {id: id})
 WITH patient, stay, coalesce([(stay)-[:PART_OF]->(parent) | parent][0], stay) AS whole
 RETURN stay.key, stay.id, stay.namespace, stay.records, patient.key, patient.id, whole.id, stay.kind,
   stay.clock = 'calendar', coalesce(stay.start, 0), stay.end, whole.end, stay.age, patient.sex, stay.died,
-  whole.transferred, stay.whole_days IS NOT NULL, stay.start IS NOT NULL;
+  whole.transferred, stay.whole_days IS NOT NULL, stay.start IS NOT NULL, patient.digest;
 
 // name: source_inputs
 RETURN COLLECT {
@@ -44,9 +44,16 @@ UNWIND $keys AS key
 MATCH (:Stay {key: key})-[:HAS_PREDICTION]->(prediction {outcome: $name})
 RETURN key, prediction.probability, prediction.time, prediction.trained_on, prediction.stamp;
 
-// name: scored_stays
-MATCH (stay:Stay)-[:HAS_PREDICTION]->(prediction {outcome: $name}) WHERE prediction.probability IS NOT NULL
-RETURN stay.key;
+// name: unsettled_stays
+// A score stands while its stamp does, except that an open stay's prediction time follows the clock.
+MATCH (patient:Patient)-[:HAD_STAY]->(stay:Stay)
+WHERE stay.end IS NULL OR NOT EXISTS {
+  MATCH (stay)-[:HAS_PREDICTION]->(prediction {outcome: $name}) WHERE prediction.stamp = $salt + patient.digest
+}
+RETURN DISTINCT stay.id;
+
+// name: linker
+MATCH (entity:Entity) RETURN entity.linker LIMIT 1;
 
 // name: write_predictions
 // A stay that loses its score keeps its node only to record that the model was trained on it.

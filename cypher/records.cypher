@@ -5,6 +5,11 @@ UNWIND $rows AS row
 MERGE (patient:Patient {key: row[0].key})
 SET patient += row[0];
 
+// name: write_digests
+UNWIND $rows AS row
+MATCH (patient:Patient {key: row[0]})
+SET patient.digest = row[1];
+
 // name: write_stays
 UNWIND $rows AS row
 MATCH (patient:Patient {key: row[1]})

@@ -2,40 +2,55 @@
 
 from itertools import pairwise
 
-import torch
-from torch import nn
-from torch.nn import functional
+import autograd.numpy as ag
+import numpy as np
 
-from wardgraph.embeddings.descent import descend
+from wardgraph.embeddings.descent import (
+    Values,
+    Weights,
+    average,
+    binary_loss,
+    descend,
+    dropout,
+    linear,
+    new_layer,
+    relu,
+)
 
 LATENT = 64
-_EPOCHS = 30
+_PLACES = (0, 2, 4)  # saved models number their layers so
 
 
-def _layers(*widths: int) -> nn.Sequential:
-    layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.ReLU())]
-    return nn.Sequential(*layers[:-1])
+def _through(weights: Weights, half: str, values: Values) -> Values:
+    for place in _PLACES:
+        values = linear(weights, f"autoencoder.{half}.{place}.", relu(values) if place else values)
+    return values
 
 
-class GuidedAutoencoder(nn.Module):
-    def __init__(self, width: int, classes: int) -> None:
-        super().__init__()
-        self.encoder = _layers(width, 256, 128, LATENT)
-        self.decoder = _layers(LATENT, 128, 256, width)
-        self.guide = nn.Linear(LATENT, classes)
+def reduce(weights: Weights, vectors: Values) -> Values:
+    return _through(weights, "encoder", vectors)
 
-    def forward(self, vectors: torch.Tensor) -> torch.Tensor:
-        return self.encoder(vectors)
 
-    def fit(self, vectors: torch.Tensor, targets: torch.Tensor, guidance: float) -> None:
-        """`vectors` have elements of about unit variance, and `targets` a 0 or 1 for each class.
+def fit_autoencoder(
+    vectors: np.ndarray, targets: np.ndarray, guidance: float, epochs: int, random: np.random.Generator
+) -> Weights:
+    """`vectors` have elements of about unit variance, and `targets` a 0 or 1 for each class.
 
-        `guidance` weighs the supervised loss against that of reconstruction.
-        """
+    `guidance` weighs the supervised loss against that of reconstruction.
+    """
+    weights = new_layer("autoencoder.guide", LATENT, targets.shape[1], random)
+    widths = (vectors.shape[1], 256, 128, LATENT)
+    for half, sizes in (("encoder", widths), ("decoder", widths[::-1])):
+        for place, pair in zip(_PLACES, pairwise(sizes), strict=True):
+            weights |= new_layer(f"autoencoder.{half}.{place}", *pair, random)
 
-        def loss(rows: torch.Tensor) -> torch.Tensor:
-            latent = self.encoder(functional.dropout(vectors[rows], 0.2))
-            supervised = functional.binary_cross_entropy_with_logits(self.guide(latent), targets[rows])
-            return functional.mse_loss(self.decoder(latent), vectors[rows]) + guidance * supervised
+    def loss(weights: Weights, rows: np.ndarray) -> Values:
+        latent = reduce(weights, dropout(vectors[rows], 0.2, random))
+        supervised = binary_loss(linear(weights, "autoencoder.guide.", latent), targets[rows])
+        return (
+            average(ag.square(_through(weights, "decoder", latent) - vectors[rows])) + guidance * supervised
+        )
 
-        descend(self, loss, len(vectors), _EPOCHS)
+    if len(vectors) > 1:
+        descend(weights, loss, len(vectors), epochs, random)
+    return weights

@@ -1,6 +1,5 @@
 """Notes to mentions, and terms to concepts."""
 
-import shutil
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,15 +22,15 @@ from wardgraph.language.link.similar import SimilarSynonyms
 from wardgraph.language.settings import MentionSettings
 from wardgraph.language.vocabulary import Vocabulary, build_vocabulary
 from wardgraph.support.batches import by_size
+from wardgraph.support.caches import cache_entry
 from wardgraph.support.cluster import Cluster
 from wardgraph.support.digests import code_digest, fingerprint, model_fingerprint
 from wardgraph.support.errors import InputError, UnreachableError
-from wardgraph.support.files import private_folder
 from wardgraph.support.progress import log
 from wardgraph.support.workers import affordable_processes, spread
 
 _CHARACTERS_A_BATCH = 500_000
-_CHARACTERS_A_PROCESS = 3_000_000  # fewer would not repay its start
+_CHARACTERS_A_PROCESS = 2_000_000  # fewer would not repay its start
 _BYTES_A_PROCESS, _BYTES_A_NAME = 200_000_000, 1000
 
 
@@ -175,7 +174,8 @@ class Annotator:
             return None
         from wardgraph.language.extract.pack_extractor import unpacked
 
-        return unpacked(pack, self._cache_folder("pack", model_fingerprint(pack)))
+        # A site may have trained its pack on its own notes, so it is not shared.
+        return unpacked(pack, cache_entry(self._patient_cache, "pack", model_fingerprint(pack)))
 
     def _reader_bytes(self) -> int:
         """An estimate of the memory that a process needs."""
@@ -204,17 +204,9 @@ class Annotator:
             code_digest(SimilarSynonyms.__module__),
         )
 
-    def _cache_folder(self, kind: str, version: str) -> Path:
-        """Other versions of the same kind are dropped."""
-        folder = private_folder(private_folder(self._knowledge_cache) / f"{kind}-{version}")
-        for other in self._knowledge_cache.glob(f"{kind}-*"):
-            if other != folder:
-                shutil.rmtree(other, ignore_errors=True)
-        return folder
-
     @cached_property
     def _vocabulary(self) -> Vocabulary:
-        path = self._cache_folder("vocabulary", self._vocabulary_version) / "vocabulary.json"
+        path = cache_entry(self._knowledge_cache, "vocabulary", self._vocabulary_version) / "vocabulary.json"
         if path.exists():
             return Vocabulary.load(path)
         vocabulary = build_vocabulary(self._concepts(), self._settings)
@@ -222,7 +214,7 @@ class Annotator:
         return vocabulary
 
     def _index(self) -> SimilarSynonyms:
-        folder = self._cache_folder("synonyms", self._index_version)
+        folder = cache_entry(self._knowledge_cache, "synonyms", self._index_version)
         return SimilarSynonyms(self._vocabulary, self._knowledge_encoder, folder)
 
     @cached_property

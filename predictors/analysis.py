@@ -5,6 +5,7 @@ and never the model.
 """
 
 from abc import ABC, abstractmethod
+from collections import Counter
 
 import pandas as pd
 
@@ -18,8 +19,10 @@ class Analysis(ABC):
 
     def refresh(self) -> dict[str, int]:
         """Makes whatever is out of date. Returns counts of what changed."""
-        counts = self._train(ablate=False) if self._needs_training() else {}
-        return counts if self.is_current() else counts | self._renew()
+        counts = Counter(self._train(ablate=False) if self._needs_training() else {})
+        if not self.is_current():
+            counts.update(self._renew())
+        return dict(counts)
 
     def train(self, *, ablate: bool = False) -> None:
         self._train(ablate=ablate)

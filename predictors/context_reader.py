@@ -1,6 +1,6 @@
 """Reads contexts in batches of stays. An entity or concept that stays share is read once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from typing import Any
@@ -12,7 +12,6 @@ from wardgraph.graph.types import AFFIRMED_OR_POSSIBLE
 from wardgraph.predictors.context import RELATED, Context, Finding, Measurements, Node, Path, Retrieved, Text
 from wardgraph.predictors.stays import DAY, HOUR, Stay
 from wardgraph.support.batches import batches
-from wardgraph.support.digests import fingerprint
 
 _HISTORY = 365 * DAY
 _STAYS_A_QUERY = 250
@@ -37,33 +36,16 @@ class ContextReader:
 
     def read(self, moments: Sequence[tuple[Stay, int]]) -> list[Context]:
         """What was known of each stay at the time beside it."""
+        return [context for _, context in self.each(moments)]
+
+    def each(self, moments: Sequence[tuple[Stay, int]]) -> Iterator[tuple[Stay, Context]]:
         parts = list(batches(moments, _STAYS_A_QUERY))
-        contexts: list[Context] = []
         with ThreadPoolExecutor(1) as pool:
-            coming = pool.submit(self._facts, parts[0]) if parts else None
-            for number, part in enumerate(parts, 1):
-                assert coming
-                facts = coming.result()
-                coming = pool.submit(self._facts, parts[number]) if number < len(parts) else None
+            for part, facts in zip(parts, pool.map(self._facts, parts, buffersize=1), strict=True):
                 self._read_entities(_entity_keys(facts.values()))
-                contexts += [self._context(stay, time, *facts[stay.key]) for stay, time in part]
-        return contexts
+                yield from ((stay, self._context(stay, time, *facts[stay.key])) for stay, time in part)
 
-    def stamps(self, moments: Sequence[tuple[Stay, int]], salt: str) -> dict[str, str]:
-        """By the stay's key. A stamp changes whenever the stay's context does, the knowledge aside."""
-        stamps: dict[str, str] = {}
-        links: dict[str, str | None] = {}
-        for part in batches(moments, _STAYS_A_QUERY):
-            facts = self._facts(part, checksums=True)
-            new = list(_entity_keys(facts.values()) - links.keys())
-            links |= {key: concept for key, _, concept in self._graph.read("context.entities", keys=new)}
-            for stay, time in part:
-                own = facts[stay.key]
-                concepts = [links[key] for key in sorted(_entity_keys([own]))]
-                stamps[stay.key] = fingerprint(salt, stay.start, stay.age, stay.sex, time, own, concepts)
-        return stamps
-
-    def _facts(self, moments: Sequence[tuple[Stay, int]], checksums: bool = False) -> dict[str, list[Any]]:
+    def _facts(self, moments: Sequence[tuple[Stay, int]]) -> dict[str, list[Any]]:
         rows = [(stay.key, time) for stay, time in moments]
         found = self._graph.read(
             "context.facts",
@@ -71,7 +53,6 @@ class ContextReader:
             history=_HISTORY,
             variables=self._variables,
             statuses=AFFIRMED_OR_POSSIBLE,
-            checksums=checksums,
             for_reading=self._for_reading,
         )
         facts = {key: own for key, *own in found}

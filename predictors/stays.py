@@ -33,6 +33,7 @@ class Stay(NamedTuple):
     transferred: bool | None
     whole_days: bool = False  # its start or end is a bare date
     has_start: bool = True
+    digest: str | None = None  # changes with any record of the patient
 
     @property
     def is_open(self) -> bool:

@@ -15,10 +15,12 @@ from wardgraph.embeddings.text.encoder import EncoderSettings, make_encoder
 from wardgraph.graph.connection import Graph
 from wardgraph.graph.schema import prepare
 from wardgraph.graph.server.local import LocalServer
+from wardgraph.support.garbage import collect_seldom
 
 # Two processes share the cores, and a server that lives for seconds never repays Java's optimising compiler.
 os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
 os.environ["OMP_NUM_THREADS"] = "1"
+collect_seldom()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -141,3 +143,10 @@ def new_ward(new_project, encoder):
     yield make
     for ward in made:
         ward.project.close()
+
+
+@pytest.fixture
+def cache(address, tmp_path, monkeypatch):
+    """An empty shared cache. Other tests use the user's, whose entries are named by their content."""
+    monkeypatch.setenv("WARDGRAPH_CACHE", str(tmp_path))
+    return tmp_path

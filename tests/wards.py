@@ -85,4 +85,4 @@ class Ward:
         projects.write_files(self.folder, {name: projects.table(header, rows)})
 
     def report(self, name="found"):
-        return (self.folder / "reports" / f"{name}.html").read_text(encoding="utf-8")
+        return self.project.report(name).read_text(encoding="utf-8")

@@ -86,6 +86,7 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--open", action="store_true", help="only stays that have not ended")
     command.add_argument("--as-of", metavar="TIME", help="use only what was known then")
     add("cohort", "print a cohort's members with their evidence", lambda p, a: p.cohort(a.name), "name")
+    add("report", "write the page of a cohort or a model", lambda p, a: p.report(a.name), "name")
     add(
         "annotate",
         "print the mentions in a table of notes, storing nothing",

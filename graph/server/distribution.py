@@ -2,15 +2,14 @@
 
 import csv
 import hashlib
-import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
+from wardgraph.support.caches import user_cache
 from wardgraph.support.errors import UnreachableError
 from wardgraph.support.files import private_folder
 from wardgraph.support.progress import progress
@@ -18,7 +17,7 @@ from wardgraph.support.progress import progress
 
 def jar_folder() -> Path:
     listing = files(__package__).joinpath("neo4j_jars.csv").read_text(encoding="utf-8")
-    cache = Path(os.environ.get("WARDGRAPH_CACHE") or user_cache_path("wardgraph")).absolute()
+    cache = user_cache()
     folder = cache / f"neo4j-{hashlib.sha256(listing.encode()).hexdigest()[:12]}"
     if not folder.exists():
         with FileLock(private_folder(cache) / "download.lock"):

@@ -39,6 +39,7 @@ def sync_knowledge(
             return counts
         if counts:
             ledger.begin_writing(graph)
+            set_meta(graph, knowledge_unfinished=True)
             write.write(ledger, graph, concepts, edges)
     finally:
         drop_staged(ledger.db)
@@ -48,6 +49,7 @@ def sync_knowledge(
     releases = ledger.db.execute("SELECT concat_ws(' ', source, release) FROM knowledge_sources ORDER BY ALL")
     set_meta(
         graph,
+        knowledge_unfinished=None,
         knowledge_sources=[text for (text,) in releases.fetchall()],
         knowledge_version=write.content_digest(ledger, "concept", "concept_edges"),
     )

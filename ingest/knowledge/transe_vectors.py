@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,8 @@ from wardgraph.ingest.knowledge.term_vectors import Fitted, sync_term_vectors
 from wardgraph.ingest.knowledge.vectors import sync_vectors
 from wardgraph.ingest.knowledge.write import content_digest
 from wardgraph.ingest.ledger import Ledger
+from wardgraph.support.caches import cache_entry
+from wardgraph.support.digests import code_digest, fingerprint
 from wardgraph.support.files import private_folder, replacing
 from wardgraph.support.progress import log, progress
 from wardgraph.support.sql import Database
@@ -41,13 +44,15 @@ class Triples(NamedTuple):
         )
 
 
-def sync_transe(ledger: Ledger, graph: Graph, folder: Path, settings: TransESettings) -> dict[str, int]:
-    """Retrains only when the curated edges or the settings have changed. Terms follow afterwards."""
+def sync_transe(
+    ledger: Ledger, graph: Graph, folder: Path, cache: Path, settings: TransESettings
+) -> dict[str, int]:
+    """Trains only for edges and settings that no project with this `cache` has had. Terms follow."""
     file, artefact = folder / _FILE, Artefact(graph, "knowledge/transe", settings.model_dump_json())
     counts = {}
     if not (artefact.is_current() and file.exists()):
         artefact.discard()
-        counts["concept vectors"] = _sync_concepts(ledger, graph, file, settings)
+        counts["concept vectors"] = _sync_concepts(ledger, graph, file, cache, settings)
         artefact.record()
     counts |= sync_term_vectors(graph, lambda: read_fitted(folder))
     return {name: count for name, count in counts.items() if count}
@@ -77,17 +82,23 @@ def read_triples(db: Database) -> Triples:
     return Triples(ids, relations, np.stack(list(columns.values()), axis=1))
 
 
-def _sync_concepts(ledger: Ledger, graph: Graph, file: Path, settings: TransESettings) -> int:
+def _sync_concepts(ledger: Ledger, graph: Graph, file: Path, cache: Path, settings: TransESettings) -> int:
     import pyarrow as pa
 
     inputs = f"{content_digest(ledger, 'concept_edges')} {settings.model_dump_json()}"
     if not file.exists() or _load(file)["inputs"] != inputs:
-        with merged(ledger.db, edges=True):
-            triples = read_triples(ledger.db)
-        # PyKEEN makes folders in the user's home when it is imported.
-        os.environ.setdefault("PYKEEN_HOME", str(private_folder(file.parent / "pykeen")))
+        version = fingerprint(inputs, code_digest(__name__, "wardgraph.embeddings.transe.model"))
+        shared = cache_entry(cache, "transe", version) / _FILE
+        if not shared.exists():
+            with merged(ledger.db, edges=True):
+                triples = read_triples(ledger.db)
+            # PyKEEN makes folders in the user's home when it is imported.
+            os.environ.setdefault("PYKEEN_HOME", str(private_folder(file.parent / "pykeen")))
+            with replacing(shared) as partial:
+                np.savez(partial, inputs=inputs, **_fit(triples, settings))
+        # The project keeps a copy, so that clearing the cache moves no vector under its models.
         with replacing(file) as partial:
-            np.savez(partial, inputs=inputs, **_fit(triples, settings))
+            shutil.copyfile(shared, partial)
     model = _load(file)
     version, ids = str(model["version"]), json.loads(model["ids"].tobytes())
     with registered(

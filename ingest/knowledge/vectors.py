@@ -1,14 +1,16 @@
 """Keeps one vector property of the concepts, and its index, in step with a query over the ledger."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from wardgraph.graph.connection import Graph
 from wardgraph.ingest.ledger import Ledger
+from wardgraph.support.batches import batches
 from wardgraph.support.progress import progress
 
 VECTORS_A_BATCH = 1_000
-VECTORS_A_PART = 20_000  # a killed run keeps its finished parts
+VECTORS_A_PART = 5_000  # a killed run keeps its finished parts
 
 
 def sync_vectors(
@@ -37,22 +39,21 @@ def sync_vectors(
         ledger.finish(change, "digest IS NULL")
         pending = f"SELECT key, input FROM vector_inputs SEMI JOIN {change.table} USING (key) ORDER BY key"
         db.execute(f"CREATE OR REPLACE TEMP TABLE vector_inputs AS {pending}")
-        with progress(f"Writing {property}", change.to_write) as advance:
-            for first in range(0, change.to_write, VECTORS_A_PART):
-                part = f"FROM vector_inputs WHERE rowid >= {first} AND rowid < {first + VECTORS_A_PART}"
-                ids, inputs = zip(*db.execute(f"SELECT key, input {part}").fetchall(), strict=True)
-                vectors = make(list(inputs))
-                rows = (
-                    list(
-                        zip(
-                            ids[at : at + VECTORS_A_BATCH],
-                            vectors[at : at + VECTORS_A_BATCH].tolist(),
-                            strict=True,
-                        )
-                    )
-                    for at in range(0, len(ids), VECTORS_A_BATCH)
-                )
-                graph.write_batches("vectors.write_concept_vectors", rows, advance=advance, property=property)
+        parts = [
+            f"FROM vector_inputs WHERE rowid >= {first} AND rowid < {first + VECTORS_A_PART}"
+            for first in range(0, change.to_write, VECTORS_A_PART)
+        ]
+
+        def made(rows: list[Any]) -> Iterator[tuple[str, list[float]]]:
+            vectors = make([each for _, each in rows])
+            return ((key, vector.tolist()) for (key, _), vector in zip(rows, vectors, strict=True))
+
+        inputs = (db.execute(f"SELECT key, input {part}").fetchall() for part in parts)
+        # The next part is made while this one is written.
+        with progress(f"Writing {property}", change.to_write) as advance, ThreadPoolExecutor(1) as pool:
+            for part, rows in zip(parts, pool.map(made, inputs, buffersize=1), strict=True):
+                some = batches(rows, VECTORS_A_BATCH)
+                graph.write_batches("vectors.write_concept_vectors", some, advance=advance, property=property)
                 ledger.finish(change, f"key IN (SELECT key {part})")
     db.execute("DROP TABLE vector_inputs")
     if total:

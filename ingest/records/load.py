@@ -12,7 +12,7 @@ from wardgraph.ingest.records import history
 from wardgraph.ingest.records.ranges import load_ranges, ranges_version
 from wardgraph.ingest.records.settings import FindingSettings, RecordsSource
 from wardgraph.ingest.records.store import describe_sources
-from wardgraph.ingest.records.writing import plan_records, write_records
+from wardgraph.ingest.records.writing import plan_records, write_digests, write_records
 from wardgraph.language.annotator import Annotator
 from wardgraph.support.digests import code_digest
 
@@ -65,6 +65,7 @@ def sync_records(
             ledger.begin_writing(graph)
         write_records(ledger, graph, changes)
         counts["notes failed"] = write_mentions(ledger, graph, mentions, annotator)
+        write_digests(ledger, graph)
         graph.write("records.remove_unused_entities")
         ledger.set("sources", json.dumps(describe_sources(ledger)))
         if not counts["notes failed"]:

@@ -100,6 +100,29 @@ def write_records(ledger: Ledger, graph: Graph, changes: dict[str, Change]) -> N
         ledger.finish(change)
 
 
+def write_digests(ledger: Ledger, graph: Graph) -> None:
+    """Gives each patient a digest of all that the graph holds of them, so predictors can tell who changed."""
+    owners = f"""
+        SELECT 'patients' AS kind, key, key AS patient FROM want_patients
+        UNION ALL SELECT unnest(['stays', 'wards']), key, patient FROM want_stays
+        UNION ALL SELECT unnest(['notes', 'mentions']), key, patient FROM want_notes
+        UNION ALL SELECT unnest(['earlier_notes', 'mentions']), key, patient FROM want_earlier_notes
+        UNION ALL SELECT 'series', key, namespace || ':' || patient_id FROM want_series
+        UNION ALL SELECT 'facts', {_FACT_KEY}, coalesce(patient, owner)
+            FROM (SELECT DISTINCT type, of_stay, owner FROM want_facts)
+            LEFT JOIN want_stays ON want_stays.key = CASE WHEN of_stay THEN owner END"""
+    change = ledger.plan(
+        "patient_digests",
+        f"""SELECT patient AS key, digest(sum(md5_number_lower(concat(kind, key, written.digest)))) AS digest
+        FROM written JOIN ({owners}) USING (kind, key) GROUP BY patient""",
+    )
+    if change.to_write:
+        ledger.begin_writing(graph)
+        rows = ledger.stream(f"SELECT key, digest::TEXT FROM {change.table} WHERE digest IS NOT NULL", 5000)
+        graph.write_batches("records.write_digests", rows)
+    ledger.finish(change)
+
+
 def to_write(change: Change) -> str:
     return f"(SELECT key FROM {change.table} WHERE digest IS NOT NULL)"
 

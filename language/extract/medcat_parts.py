@@ -15,8 +15,10 @@ from medcat.components.types import (
     register_core_component,
 )
 from medcat.config import Config
+from medcat.config.config import ModelMeta
 from medcat.tokenizing.regex_impl.tokenizer import Document, Entity, RegexTokenizer
 from medcat.tokenizing.tokenizers import register_tokenizer
+from medcat.utils.envsnapshot import Environment
 
 from wardgraph.language.extract.names import NameFinder
 from wardgraph.language.reading import TOKEN
@@ -99,7 +101,9 @@ register_core_component(CoreComponentType.linking, _NAME, Linker.create_new_comp
 
 
 def new_config() -> Config:
-    config = Config()
+    # This model is never saved, and MedCAT would spend half a second listing the installed packages.
+    nothing = Environment(dependencies={}, transitive_deps={}, os="", cpu_arcitecture="", python_version="")
+    config = Config(meta=ModelMeta(saved_environ=nothing))
     config.general.nlp.provider = _NAME
     config.components.comp_order = ["ner", "linking"]
     config.components.ner.comp_name = config.components.linking.comp_name = _NAME

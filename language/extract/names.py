@@ -16,6 +16,7 @@ _NOT_ADJECTIVES = listed("not_adjectives")
 _NOT_FINDINGS = listed_phrases("not_findings")
 _SITES, _TROUBLES = listed_roots("sites"), listed_roots("troubles")
 _WORSE = listed_roots("worse")
+_TROUBLE_STARTS = _SITES | _TROUBLES | _WORSE
 _NUMBERED = frozenset(
     ("type", "stage", "grade", "class", "trisomy", "monosomy", "factor", "covid", "bipolar")
 )
@@ -137,6 +138,7 @@ class NameFinder:
             if (key := self._alone(word)) is not None:
                 yield _Match(first, first, key)
             exact, bag, any_order = word.stem, sorted(word.roots), word.stem not in _JOINING
+            may_be_trouble = word.roots[0] in _TROUBLE_STARTS
             for last in range(first + 1, min(len(run), first + _MOST_WORDS)):
                 following = run[last]
                 exact += " " + following.stem
@@ -153,7 +155,12 @@ class NameFinder:
                     yield _Match(first, last, exact)
                 elif any_order and following.stem not in _JOINING and (loose := "~" + "~".join(bag)) in keys:
                     yield _Match(first, last, loose)
-                elif any_order and len(bag) < 4 and _is_trouble_at_site(run[first : last + 1]):
+                elif (
+                    may_be_trouble
+                    and any_order
+                    and len(bag) < 4
+                    and _is_trouble_at_site(run[first : last + 1])
+                ):
                     yield _Match(first, last, "")
 
     def _alone(self, word: Word) -> str | None:

@@ -74,6 +74,7 @@ class Classifier(Analysis):
 
         made_from = {
             "definition": self._definition(),
+            "encoder": self._encoder.identity,
             "transe_version": graph_versions(self._graph)["transe"],
         }
         header, arrays = train_classifier(self._graph, self._encoder, self.settings, ablate=ablate)
@@ -90,11 +91,9 @@ class Classifier(Analysis):
         from wardgraph.predictors.classifiers.model import ChartModel, Features
         from wardgraph.predictors.terms.categories import read_terms
         from wardgraph.predictors.terms.graph_vectors import concept_vectors
-        from wardgraph.predictors.terms.network import Shape
 
         graph, header, arrays = self._graph, self.header(), read_arrays(self._model)
-        shape = Shape(*header["shape"])
-        model = ChartModel.from_arrays(arrays, shape, self.settings)
+        model = ChartModel.from_arrays(arrays)
         terms = {term.key: term for term in read_terms(graph)}
         # After new knowledge the graph's TransE vectors lie in another space than the model knows.
         table = dict(zip(header["concepts"], arrays["transe"], strict=True))
@@ -104,7 +103,9 @@ class Classifier(Analysis):
         rows = []
         for patients in batches(graph.read("classifiers.patients"), _PATIENTS_AT_ONCE):
             charts = read_charts(graph, [patient["key"] for patient in patients], terms)
-            features = Features.of(charts, self._encoder, table, shape.graph, whole_text=bool(model.text))
+            features = Features.of(
+                charts, self._encoder, table, model.network.graph_width, whole_text=bool(model.text)
+            )
             shares = softmax(header["scale"] * model.scores(features)[self.settings.model], axis=1)
             rows += [
                 (

@@ -8,13 +8,12 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.model_selection import StratifiedGroupKFold
 
-from wardgraph.embeddings.descent import restore, weights_of
 from wardgraph.embeddings.text.encoder import Encoder
 from wardgraph.predictors.classifiers.charts import Chart, centroids
 from wardgraph.predictors.classifiers.text_model import TextModel, Texts
 from wardgraph.predictors.storage import Arrays
 from wardgraph.predictors.terms.graph_vectors import VectorTable
-from wardgraph.predictors.terms.network import Shape, SubtypeNetwork, Vectors
+from wardgraph.predictors.terms.network import SubtypeNetwork, Vectors
 from wardgraph.predictors.terms.settings import NetworkSettings
 
 _NETWORK_WEIGHT = 0.5  # of its probabilities, beside the text model's margins
@@ -48,9 +47,8 @@ class ChartModel(NamedTuple):
     @classmethod
     def fit(cls, features: Features, classes: np.ndarray, settings: NetworkSettings) -> Self:
         """`classes` are numbers from 0, each of which occurs."""
-        count = int(classes.max()) + 1
-        network = SubtypeNetwork(Shape.of(features.centroids, count), settings)
-        network.fit(features.centroids, np.eye(count)[classes], exclusive=True)
+        targets = np.eye(int(classes.max()) + 1)[classes]
+        network = SubtypeNetwork.fit(features.centroids, targets, settings, exclusive=True)
         return cls(network, TextModel.fit(features.texts, classes) if features.texts else None)
 
     def scores(self, features: Features) -> dict[str, np.ndarray]:
@@ -67,12 +65,11 @@ class ChartModel(NamedTuple):
 
     def arrays(self) -> Arrays:
         text = self.text._asdict() if self.text else {}
-        return weights_of(self.network) | {f"words.{name}": array for name, array in text.items()}
+        return self.network.weights | {f"words.{name}": array for name, array in text.items()}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, shape: Shape, settings: NetworkSettings) -> Self:
-        network = SubtypeNetwork(shape, settings)
-        restore(network, arrays)
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        network = SubtypeNetwork(arrays)
         has_text = "words.idf" in arrays
         return cls(
             network, TextModel(*(arrays[f"words.{name}"] for name in TextModel._fields)) if has_text else None

@@ -54,7 +54,6 @@ def train_classifier(
 
     header = {
         "labels": names.tolist(),
-        "shape": model.network.shape,
         "scale": best_scale(held_out[settings.model], classes),
         "matrices": {
             part: confusion(classes, own.argmax(axis=1), len(names)).tolist()

@@ -67,7 +67,7 @@ class Ablation:
                 advance(1)
             # Without the subgraph, whose vectors are those of the project's encoder.
             recipe = replace(self.predictor.recipe, subgraph=False)
-            choices = {name: Embedders(one, one, None) for name, one in others.items()}
+            choices = {name: Embedders(one, None) for name, one in others.items()}
             for name, embedders in ({"the project's": self.embedders} | choices if others else {}).items():
                 result["encoders"].append(
                     self._network(_Variant(f"encoder: {name}", _whole, recipe), embedders)

@@ -36,8 +36,7 @@ _FITTED_TEXTS = 20_000
 
 
 class Embedders(NamedTuple):
-    knowledge: Encoder
-    patients: Encoder
+    text: Encoder
     transe_version: str | None  # of the vectors now in the graph
 
 
@@ -87,14 +86,12 @@ class Preparation:
         placed = [node for node in nodes if node.transe is not None]
         transe = _stack([node.transe for node in placed])
         transe_axes = fit_projection(transe, TRANSE_SIZE)
-        passages = embedders.knowledge.encode([INSTRUCTION, *(seed.passage for seed in seeds)])
+        passages = embedders.text.encode([INSTRUCTION, *(seed.passage for seed in seeds)])
         arrays = {
             "value_knots": knots,
             "summary_knots": fit_knots(_series(contexts, variables, knots)[1].T),
             "word_buckets": np.array(_frequent(_words(contexts), patients, MAX_TERMS), np.int64),
-            "text_axes": fit_projection(
-                embedders.patients.encode(sample) if sample else _stack([]), TEXT_SIZE
-            ),
+            "text_axes": fit_projection(embedders.text.encode(sample) if sample else _stack([]), TEXT_SIZE),
             "passage_axes": fit_projection(passages, TEXT_SIZE),
             "node_axes": fit_projection(_stack([node.text_vector for node in nodes]), TEXT_SIZE),
             "transe_axes": transe_axes,
@@ -112,7 +109,7 @@ class Preparation:
         seeds = _distinct(chain.from_iterable(held))
         nodes = _nodes_of(seeds)
         passages = project(
-            embedders.knowledge.encode([*(seed.passage for seed in seeds), INSTRUCTION]),
+            embedders.text.encode([*(seed.passage for seed in seeds), INSTRUCTION]),
             self.arrays["passage_axes"],
         )
 
@@ -123,7 +120,7 @@ class Preparation:
         texts = _distinct(text.text for context in contexts for text in context.texts)
         vectors = np.zeros((len(texts), TEXT_SIZE), np.float32)
         if texts and self.arrays["text_axes"].any():
-            vectors = project(embedders.patients.encode(list(texts)), self.arrays["text_axes"])
+            vectors = project(embedders.text.encode(list(texts)), self.arrays["text_axes"])
         binned = defaultdict(list)
         for stay, context in enumerate(contexts):
             bins = bin_of(np.array([text.hour for text in context.texts]), context.hours)

@@ -24,12 +24,12 @@ class Recipe:
     dropout: float = 0.3
     variable_dropout: float = 0.3
     input_dropout: float = 0.6  # of text vectors and summaries
-    learning_rate: float = 1e-3
+    learning_rate: float = 5e-3
     weight_decay: float = 1.0
-    batch: int = 128
-    average: float = 0.98  # the decay of the running average of the weights
-    rounds: int = 20
-    patience: int = 3
+    batch: int = 256
+    average: float = 0.93  # the decay of the running average of the weights
+    rounds: int = 8
+    patience: int = 2
     fusion: str = "attention"
     subgraph: bool = True
 

@@ -52,15 +52,18 @@ class _Learner:
         self._network = Network(inputs.series.shape[2], recipe).to(_device())
         torch.nn.init.constant_(self._network.output.bias, np.log(labels.mean() / (1 - labels.mean())))
         self.average = deepcopy(self._network).eval()
+        # Few stays get smaller batches, and steps that are smaller in proportion.
+        self._batch = int(np.clip(len(self._rows) // _STEPS_A_ROUND[0], recipe.batch // 2, recipe.batch))
+        rate = recipe.learning_rate * self._batch / recipe.batch
         self._optimiser = torch.optim.AdamW(
-            self._network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
+            self._network.parameters(), rate, weight_decay=recipe.weight_decay, fused=True
         )
         self._steps = 0
 
     def train_round(self) -> np.ndarray:
         """Returns the logits of the fold that it does not train on."""
         draw_from(self._noise)
-        size = min(self._recipe.batch, len(self._rows))
+        size = min(self._batch, len(self._rows))
         steps = int(np.clip(len(self._rows) // size, *_STEPS_A_ROUND))
         averaged, current = (
             [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,14 +19,14 @@ from wardgraph.predictors.context_reader import ContextReader
 from wardgraph.predictors.labels import labels_version
 from wardgraph.predictors.outcomes.coverage import shortfall
 from wardgraph.predictors.outcomes.settings import OutcomeSettings
-from wardgraph.predictors.outcomes.stored import StoredPredictions
+from wardgraph.predictors.outcomes.stored import Score, StoredPredictions
 from wardgraph.predictors.outcomes.tasks import NOT_YET, kind_predicted, prediction_time
-from wardgraph.predictors.stays import HOUR, Stay, read_sources, read_stays
+from wardgraph.predictors.stays import HOUR, Source, Stay, read_sources, read_stays
 from wardgraph.predictors.storage import read_arrays, read_header, save_model, trained_header
-from wardgraph.support.batches import batches
+from wardgraph.support.batches import by_size
 from wardgraph.support.digests import fingerprint
 from wardgraph.support.errors import InputError
-from wardgraph.support.progress import log
+from wardgraph.support.progress import log, progress
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from wardgraph.predictors.outcomes.inputs import Embedders
     from wardgraph.predictors.outcomes.predictor import Predictor
 
-_STAYS_AT_ONCE = 4000
+_SIZE_AT_ONCE = 40_000_000  # 4,000 small stays, or fewer with long notes
 _COLUMNS = ["patient_id", "stay_id", "records", "probability", "prediction_time", "trained_on", "reason"]
 
 Plan = dict[Stay, int | str]  # a stay's prediction time, or why it has no score
@@ -61,15 +61,15 @@ class Outcome(Analysis):
         name: str,
         settings: OutcomeSettings,
         graph: Graph,
-        encoders: tuple[Encoder, Encoder],
+        encoder: Encoder,
         model: Path,
     ) -> None:
-        """`encoders` are for the knowledge's text and for the patients'."""
         super().__init__(name, graph)
         self._settings = settings
-        self._encoders = encoders
+        self._encoder = encoder
         self._model = model
         self._stored = StoredPredictions(graph, name)
+        self._shortfalls: dict[str, str | None] = {}
 
     def is_current(self) -> bool:
         """An open stay reaches its prediction time with no new record."""
@@ -88,8 +88,20 @@ class Outcome(Analysis):
         self, *, open_only: bool = False, as_of: datetime | None = None, stays: Iterable[str] | None = None
     ) -> pd.DataFrame:
         header = self._current_header()
-        plan = self._plan(header, stays, as_of=as_of, open_only=open_only)
-        return self._score(header, plan, complete=not (open_only or as_of) and stays is None)[0]
+        named = stays is not None
+        found = read_stays(self._graph) if stays is None else self._named(list(map(str, stays)))
+        plan = self._plan(header, found, named=named, as_of=as_of, open_only=open_only)
+        scores = self._score(header, plan, None if open_only or as_of or named else found)[0]
+        rows = [
+            (stay.patient_id, stay.id, stay.records, None, None, None, moment)
+            if isinstance(moment, str)
+            else (
+                *(stay.patient_id, stay.id, stay.records, scores[stay.key].probability),
+                *(_shown_time(stay, moment), scores[stay.key].trained_on, None),
+            )
+            for stay, moment in plan.items()
+        ]
+        return pd.DataFrame(rows, columns=_COLUMNS).astype({"probability": float, "trained_on": "boolean"})
 
     def explain(self, stay_id: str) -> tuple[Stay, Weighing]:
         from wardgraph.predictors.outcomes.evidence import weigh
@@ -119,7 +131,7 @@ class Outcome(Analysis):
         unset = {name for name in ("from_age", "variables") if getattr(self._settings, name) is None}
         settings = self._settings.model_dump(mode="json", exclude={"label", "compare_encoders", *unset})
         # Saved models hold this digest, so its form stays as it is.
-        return fingerprint(2, settings, isinstance(label, str) and label, self._encoders[0].identity)
+        return fingerprint(2, settings, isinstance(label, str) and label, self._encoder.identity)
 
     def _labels_version(self) -> str | None:
         label = self._settings.label
@@ -137,13 +149,16 @@ class Outcome(Analysis):
 
     def _write_results(self) -> dict[str, int]:
         header = self.header()
-        changed = self._score(header, self._plan(header), complete=True)[1]
+        # A source that no longer fits the model loses its scores, whether or not its patients changed.
+        all_fit = not any(self._shortfall(header, name) for name in self._sources)
+        stays = read_stays(self._graph, self._stored.unsettled(self._salt(header)) if all_fit else None)
+        changed = self._score(header, self._plan(header, stays), stays)[1]
         return {"scores changed": changed} if changed else {}
 
     def embedders(self) -> Embedders:
         from wardgraph.predictors.outcomes.inputs import Embedders
 
-        return Embedders(*self._encoders, graph_versions(self._graph)["transe"])
+        return Embedders(self._encoder, graph_versions(self._graph)["transe"])
 
     def _train(self, *, ablate: bool) -> dict[str, int]:
         from wardgraph.predictors.outcomes.training import read_split, train_outcome
@@ -151,14 +166,21 @@ class Outcome(Analysis):
         made_from = {
             "definition": self._definition(),
             "labels": self._labels_version(),
-            "encoder": self._encoders[0].identity,
+            "encoder": self._encoder.identity,
             "graph": graph_versions(self._graph),
             "trained_at": datetime.now(UTC).isoformat(),
         }
         split = read_split(self._graph, self._settings)
-        predictor, header = train_outcome(self._graph, self._settings, split, self.embedders(), ablate=ablate)
+        predictor, header, scores = train_outcome(
+            self._graph, self._settings, split, self.embedders(), ablate=ablate
+        )
         header |= made_from | {"version": fingerprint(made_from)[:12]}
-        self._stored.begin(header["version"], [case.stay.key for case in split.train])
+        salt, cases = self._salt(header), [*split.train, *split.test]
+        stored = {
+            case.stay.key: Score(score, case.time, place < len(split.train), _stamp(salt, case.stay))
+            for place, (case, score) in enumerate(zip(cases, scores, strict=True))
+        }
+        self._stored.begin(header["version"], stored)
         save_model(self._model, header, predictor.arrays())
         log.info(
             "%s on %s held-out stays: %s",
@@ -173,29 +195,28 @@ class Outcome(Analysis):
         )
         if ablate:
             log.info("%s", graph_verdict(header["ablation"]))
-        return {"models trained": 1}
+        return {"models trained": 1, "scores changed": len(stored)}
 
     def _plan(
         self,
         header: dict[str, Any],
-        ids: Iterable[str] | None = None,
+        stays: list[Stay],
         *,
+        named: bool = False,
         as_of: datetime | None = None,
         open_only: bool = False,
     ) -> Plan:
-        sources = read_sources(self._graph)
-        stays = read_stays(self._graph) if ids is None else self._named(list(map(str, ids)))
         if as_of and not any(stay.dated for stay in stays):
             raise InputError("These records have no dates, only times within a stay. Leave out --as-of.")
         now = int(as_of.timestamp() if as_of else time.time())
         plan: Plan = {}
         for stay in stays:
-            source = sources[stay.records]
+            source = self._sources[stay.records]
             was_open = stay.is_open or bool(as_of and stay.dated and (stay.discharge or 0) > now)
             if (as_of and stay.dated and stay.start > now) or (open_only and not was_open):
                 continue
             if stay.kind != (kind := kind_predicted(self._settings, source)):
-                if ids is not None:
+                if named:
                     plan[stay] = f"is not one of the {kind} stays that this outcome is about"
             elif as_of and not stay.dated:
                 plan[stay] = "has no dates"
@@ -237,7 +258,21 @@ class Outcome(Analysis):
         state = self._stored.state()
         if state.get("scored_from") == self._results().digest and records in state["fit_sources"]:
             return None
-        return shortfall(self._graph, records, header["inputs"])
+        if records not in self._shortfalls:
+            self._shortfalls[records] = shortfall(self._graph, records, header["inputs"])
+        return self._shortfalls[records]
+
+    @cached_property
+    def _sources(self) -> dict[str, Source]:
+        return read_sources(self._graph)
+
+    def _salt(self, header: dict[str, Any]) -> str:
+        """All that a score depends on, beside its patient's records and its time."""
+        kinds = {
+            name: (kind_predicted(self._settings, one), one.has_ends) for name, one in self._sources.items()
+        }
+        linker = self._graph.read("outcomes.linker")
+        return fingerprint(header["version"], graph_versions(self._graph) | {"records": None}, linker, kinds)
 
     def contexts(
         self, ids: Iterable[str], header: dict[str, Any] | None = None, *, for_reading: bool = False
@@ -245,7 +280,7 @@ class Outcome(Analysis):
         """One stay for each id, with what was known of it at its prediction time."""
         names = list(map(str, ids))
         plans: dict[str, Plan] = {name: {} for name in names}
-        for stay, moment in self._plan(header or {}, names).items():
+        for stay, moment in self._plan(header or {}, self._named(names), named=True).items():
             for name in {stay.id, stay.key} & plans.keys():
                 plans[name][stay] = moment
         timed = [_only_timed(plans[name]) for name in names]
@@ -256,36 +291,48 @@ class Outcome(Analysis):
     def _probabilities(self, header: dict[str, Any], contexts: Sequence[Context]) -> np.ndarray:
         return _loaded(self._model, header["version"]).probabilities(contexts, self.embedders())["default"]
 
-    def _score(self, header: dict[str, Any], plan: Plan, *, complete: bool) -> tuple[pd.DataFrame, int]:
-        """Also returns how many stored scores changed."""
-        reader = ContextReader(self._graph, header.get("variables"))
+    def _score(
+        self, header: dict[str, Any], plan: Plan, renewed: Sequence[Stay] | None
+    ) -> tuple[dict[str, Score], int]:
+        """Also returns how many stored scores changed.
+
+        `renewed` are all the stays that may be out of date. Those with no time in the plan lose their score.
+        """
         timed = [(stay, moment) for stay, moment in plan.items() if isinstance(moment, int)]
-        salt = fingerprint(header["version"], graph_versions(self._graph) | {"records": None})
-        stamps = reader.stamps(timed, salt) if complete else {}
-        scores = self._stored.unchanged(stamps)
-        for some in batches([one for one in timed if one[0].key not in scores], _STAYS_AT_ONCE):
-            probabilities = self._probabilities(header, reader.read(some)).tolist()
-            scores |= {stay.key: (one, at) for (stay, at), one in zip(some, probabilities, strict=True)}
-        trained_on, changed = self._stored.update(scores, stamps, header["version"], complete=complete)
-        if complete:
+        stays = [stay for stay, _ in timed] if renewed is None else renewed
+        before, salt = self._stored.read((stay.key for stay in stays), header["version"]), self._salt(header)
+        after = {key: Score(None, None, score.trained_on, None) for key, score in before.items()}
+        unscored = []
+        for stay, moment in timed:
+            old = before[stay.key]
+            after[stay.key] = old._replace(time=moment, stamp=_stamp(salt, stay))
+            if after[stay.key] != old or not old.stamp:
+                unscored.append((stay, moment))
+        reader = ContextReader(self._graph, header.get("variables"))
+        with progress("Scoring stays", len(unscored), if_long=True) as advance:
+            for some in by_size(reader.each(unscored), _size, _SIZE_AT_ONCE):
+                probabilities = self._probabilities(header, [context for _, context in some]).tolist()
+                for (stay, _), probability in zip(some, probabilities, strict=True):
+                    after[stay.key] = after[stay.key]._replace(probability=probability)
+                advance(len(some))
+        changed = self._stored.update(before, after, header["version"])
+        if renewed is not None:
             hours = self._settings.hours
             due = [stay.start + hours * HOUR for stay, why in plan.items() if hours and why == NOT_YET]
             self._stored.set_state(
+                fit_sources=[name for name in sorted(self._sources) if not self._shortfall(header, name)],
                 scored_from=self._results().digest,
                 due=min(due, default=None),
-                fit_sources=sorted({stay.records for stay, _ in timed}),
             )
-        rows = [
-            (stay.patient_id, stay.id, stay.records, None, None, None, moment)
-            if isinstance(moment, str)
-            else (
-                *(stay.patient_id, stay.id, stay.records, scores[stay.key][0]),
-                *(_shown_time(stay, moment), trained_on[stay.key], None),
-            )
-            for stay, moment in plan.items()
-        ]
-        table = pd.DataFrame(rows, columns=_COLUMNS)
-        return table.astype({"probability": float, "trained_on": "boolean"}), changed
+        return after, changed
+
+
+def _stamp(salt: str, stay: Stay) -> str | None:
+    return stay.digest and salt + stay.digest
+
+
+def _size(pair: tuple[Stay, Context]) -> int:
+    return 10_000 + sum(len(text.text) for text in pair[1].texts)
 
 
 def _only_timed(plan: Plan) -> tuple[Stay, int]:

@@ -1,12 +1,19 @@
 """An outcome's predictions in the graph, and the Outcome node that says what they were made from."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from wardgraph.graph.connection import Graph
 from wardgraph.support.batches import batches
 
 _ROWS_A_WRITE = 5000
+
+
+class Score(NamedTuple):
+    probability: float | None
+    time: int | None
+    trained_on: bool | None
+    stamp: str | None  # of the model, the knowledge and the patient's records
 
 
 class StoredPredictions:
@@ -29,47 +36,32 @@ class StoredPredictions:
         self.clear()
         self._graph.write("outcomes.remove_state", name=self._name)
 
-    def begin(self, version: str, trained_on: Iterable[str] | None) -> None:
+    def begin(self, version: str, scores: dict[str, Score] | None) -> None:
         """Makes way for another model. Of one trained on another graph, the stays are not known."""
         self.clear()
-        self._write(((key, None, None, True) for key in trained_on or ()), version)
-        self.set_state(model_version=version, trained_here=trained_on is not None)
+        self._write(((key, *score) for key, score in (scores or {}).items()), version)
+        self.set_state(model_version=version, trained_here=scores is not None)
 
-    def unchanged(self, stamps: dict[str, str]) -> dict[str, tuple[float, int]]:
-        """The stored scores that were made from what these stamps describe."""
-        return {key: row[:2] for key, row in self._read(stamps).items() if row[3] == stamps[key]}
+    def unsettled(self, salt: str) -> list[str]:
+        """The ids of the stays that may need another score than they have."""
+        return [id for (id,) in self._graph.read("outcomes.unsettled_stays", name=self._name, salt=salt)]
 
-    def update(
-        self, scores: dict[str, tuple[float, int]], stamps: dict[str, str], version: str, *, complete: bool
-    ) -> tuple[dict[str, bool | None], int]:
-        """Returns whether each stay was trained on, and how many scores changed.
-
-        When the scores are complete, any other stay loses the one that it had.
-        """
-        state = self.state()
-        if state.get("model_version") != version:
+    def read(self, keys: Iterable[str], version: str) -> dict[str, Score]:
+        """Another model's scores are dropped."""
+        if self.state().get("model_version") != version:
             self.begin(version, None)
-        otherwise = False if state.get("model_version") == version and state["trained_here"] else None
-        before = self._read(scores)
-        rows: list[Sequence[Any]] = []
-        restamped = []
-        for key, score in scores.items():
-            if not _same(before.get(key), score):
-                rows.append((key, *score, otherwise, stamps.get(key)))
-            elif key in stamps and stamps[key] != before[key][3]:
-                restamped.append((key, *score, otherwise, stamps[key]))
-        if complete:
-            scored = self._graph.read("outcomes.scored_stays", name=self._name)
-            rows += [(key, None, None, otherwise) for (key,) in scored if key not in scores]
-        self._write([*rows, *restamped], version)
-        return {key: before[key][2] if key in before else otherwise for key in scores}, len(rows)
+        trained_on = False if self.state()["trained_here"] else None
+        scores = dict.fromkeys(keys, Score(None, None, trained_on, None))
+        for some in batches(list(scores), 4 * _ROWS_A_WRITE):
+            rows = self._graph.read("outcomes.predictions", name=self._name, keys=some)
+            scores |= {key: Score(*row) for key, *row in rows}
+        return scores
 
-    def _read(self, keys: Iterable[str]) -> dict[str, tuple[Any, ...]]:
-        return {
-            key: tuple(row)
-            for some in batches(keys, 4 * _ROWS_A_WRITE)
-            for key, *row in self._graph.read("outcomes.predictions", name=self._name, keys=some)
-        }
+    def update(self, before: dict[str, Score], after: dict[str, Score], version: str) -> int:
+        """Returns how many scores changed."""
+        differing = {key: score for key, score in after.items() if score != before[key]}
+        self._write(((key, *score) for key, score in differing.items()), version)
+        return sum(not _same(before[key], score) for key, score in differing.items())
 
     def _write(self, rows: Iterable[Sequence[Any]], version: str) -> None:
         self._graph.write_batches(
@@ -77,6 +69,6 @@ class StoredPredictions:
         )
 
 
-def _same(stored: tuple[Any, ...] | None, score: tuple[float, int]) -> bool:
+def _same(one: Score, other: Score) -> bool:
     """But for rounding, which varies with the batch."""
-    return bool(stored and stored[1] == score[1] and abs(stored[0] - score[0]) < 1e-6)
+    return one.time == other.time and abs((one.probability or 0) - (other.probability or 0)) < 1e-6

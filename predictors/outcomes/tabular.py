@@ -76,9 +76,7 @@ class Trees:
 
     def logits(self, inputs: Inputs) -> np.ndarray:
         table = self._table(inputs)
-        return np.mean(
-            [np.asarray(one.predict(table, raw_score=True, num_threads=1)) for one in self.boosters], 0
-        )
+        return np.mean([np.asarray(one.predict(table, raw_score=True)) for one in self.boosters], 0)
 
     def arrays(self) -> dict[str, np.ndarray]:
         texts = (booster.model_to_string().encode() for booster in self.boosters)
@@ -109,6 +107,8 @@ class Logistic:
         from sklearn.linear_model import LogisticRegression
 
         table = cls._table(inputs).astype(float)
+        if table.nnz > np.prod(table.shape) / 3:  # as without notes
+            table = table.toarray()
         held_out = np.concatenate(folds)
         models = [LogisticRegression(solver="newton-cg", tol=1e-3, warm_start=True) for _ in folds]
         lowest = np.inf

@@ -28,8 +28,8 @@ def read_split(graph: Graph, settings: OutcomeSettings) -> Split:
 
 def train_outcome(
     graph: Graph, settings: OutcomeSettings, split: Split, embedders: Embedders, *, ablate: bool
-) -> tuple[Any, dict[str, Any]]:
-    """The predictor, and all that its report shows."""
+) -> tuple[Any, dict[str, Any], list[float]]:
+    """The predictor, all that its report shows, and the scores of the training and then the test stays."""
     from wardgraph.predictors.outcomes.ablation import Ablation
     from wardgraph.predictors.outcomes.assessment import assess
     from wardgraph.predictors.outcomes.network import Recipe
@@ -50,7 +50,8 @@ def train_outcome(
     for records in settings.test_on:
         if lacking := shortfall(graph, records, inputs):
             raise InputError(f"The source {lacking}. Map its variables' names and units, or test on another.")
-    header = assess(split.test, predictor.probabilities(test, embedders), predictor.thresholds) | {
+    tested = predictor.probabilities(test, embedders)
+    header = assess(split.test, tested, predictor.thresholds) | {
         "task": definition(settings),
         "split": split.rule,
         "parts": {
@@ -68,4 +69,5 @@ def train_outcome(
     if ablate:
         encoders = {Path(one.model).name: make_encoder(one) for one in settings.compare_encoders}
         header["ablation"] = Ablation(split, train, test, predictor, embedders).run(encoders)
-    return predictor, header
+    scores = predictor.probabilities(train, embedders)["default"].tolist() + tested["default"].tolist()
+    return predictor, header, scores

@@ -5,16 +5,14 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
-from wardgraph.embeddings.descent import restore, weights_of
 from wardgraph.embeddings.text.encoder import Encoder
 from wardgraph.graph.connection import Graph
 from wardgraph.predictors.storage import read_arrays, read_header, save_model
 from wardgraph.predictors.terms.categories import KnownTerm
 from wardgraph.predictors.terms.examples import Example
 from wardgraph.predictors.terms.graph_vectors import as_rows, concept_vectors, width_of
-from wardgraph.predictors.terms.network import Shape, SubtypeNetwork, Vectors
+from wardgraph.predictors.terms.network import SubtypeNetwork, Vectors
 from wardgraph.predictors.terms.settings import NetworkSettings
 
 
@@ -41,28 +39,23 @@ class TermModel:
         settings: NetworkSettings,
     ) -> Self:
         vectors = _vectors(graph, encoder, [e.text for e in examples], [e.concept_id for e in examples], None)
-        network = SubtypeNetwork(Shape.of(vectors, len(phrases)), settings)
         targets = np.array([[phrase in example.categories for phrase in phrases] for example in examples])
-        network.fit(vectors, targets, exclusive=False)
-        return cls(network, phrases)
+        return cls(SubtypeNetwork.fit(vectors, targets, settings, exclusive=False), phrases)
 
     def save(self, path: Path, version: str) -> None:
-        header = {"version": version, "shape": self._network.shape, "phrases": self._phrases}
-        save_model(path, header, weights_of(self._network))
+        save_model(path, {"version": version, "phrases": self._phrases}, self._network.weights)
 
     @classmethod
-    def load(cls, path: Path, settings: NetworkSettings) -> Self:
-        header = read_header(path)
-        network = SubtypeNetwork(Shape(*header["shape"]), settings)
-        restore(network, read_arrays(path))
-        return cls(network, header["phrases"])
+    def load(cls, path: Path) -> Self:
+        return cls(SubtypeNetwork(read_arrays(path)), read_header(path)["phrases"])
 
     def scores(
         self, graph: Graph, encoder: Encoder, terms: Sequence[KnownTerm]
     ) -> dict[str, dict[str, float]]:
         """By phrase, then by the term's key."""
         texts, ids = [term.wording for term in terms], [term.concept_id for term in terms]
-        shares = expit(self._network.logits(_vectors(graph, encoder, texts, ids, self._network.shape.graph)))
+        logits = self._network.logits(_vectors(graph, encoder, texts, ids, self._network.graph_width))
+        shares = np.exp(-np.logaddexp(0, -logits))
         keys = [term.key for term in terms]
         return {
             phrase: dict(zip(keys, column.tolist(), strict=True))
@@ -70,4 +63,4 @@ class TermModel:
         }
 
     def reduced(self, text_vectors: np.ndarray) -> np.ndarray:
-        return self._network.reduced(text_vectors[:, None])[:, 0].numpy()
+        return self._network.reduced(text_vectors[:, None])[:, 0]

@@ -97,7 +97,7 @@ def test_workers_answer_as_the_local_llm_does(cluster, smollm):
 
 
 def test_a_cluster_gives_the_same_graph_though_a_worker_is_killed(
-    new_project, local_graph, cluster, monkeypatch
+    new_project, local_graph, cluster, cache, monkeypatch
 ):
     address, workers, client, log = cluster
     project = new_project(NOTES, f"{KNOWLEDGE}{RECORDS}[cluster]\nscheduler = '{address}'\n")
@@ -115,7 +115,7 @@ def test_a_cluster_gives_the_same_graph_though_a_worker_is_killed(
     project.ingest()
     assert snapshot(project) == local_graph
     assert workers[0].poll() is not None and len(done) > 20
-    assert list(client.run(lambda: "sentence_transformers" in __import__("sys").modules).values()) == [True]
+    assert list(client.run(lambda: "onnxruntime" in __import__("sys").modules).values()) == [True]
     assert "asthma" not in log.read_text()
     project.close()
 

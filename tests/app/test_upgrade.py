@@ -10,6 +10,7 @@ import pytest
 from projects import holding, rows, seconds
 
 import wardgraph
+from wardgraph.embeddings.text.encoder import UNQUANTISED
 from wardgraph.ingest import migrations
 
 pytestmark = pytest.mark.slow
@@ -17,11 +18,11 @@ ARCHIVE = Path(__file__).parents[1] / "released" / "format_1.tar.xz"
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory, encoder):
+def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
     with tarfile.open(ARCHIVE) as archive:
         archive.extractall(folder, filter="data")
-    with wardgraph.open(folder, encoder=encoder) as project:
+    with wardgraph.open(folder) as project:
         yield project
         project.stop()
 
@@ -39,6 +40,7 @@ def answers_as_before(project):
     assert [list(row) for row in rows(project, "MATCH (n:Note) RETURN n.text ORDER BY n.text")] == expected[
         "notes"
     ]
+    assert rows(project, "MATCH (m:Meta) RETURN m.encoder") == [(UNQUANTISED,)]
     assert holding(project.folder, "wrzesni") == {"data", "backup.tar"}
 
 
@@ -77,3 +79,4 @@ def test_answers_and_reviews_outlive_the_database(project):
     project.ingest()
     expected = json.loads((project.folder / "expected.json").read_text())
     assert project.judgements().fillna("").values.tolist() == expected["judgements"]
+    assert rows(project, "MATCH (m:Meta) RETURN m.encoder") == [(UNQUANTISED,)]

@@ -1,8 +1,11 @@
+import subprocess
+import sys
+
 import numpy as np
 import projects
 import pytest
 
-from wardgraph.predictors.terms.network import Shape, SubtypeNetwork, Vectors
+from wardgraph.predictors.terms.network import SubtypeNetwork, Vectors, _attended
 from wardgraph.predictors.terms.settings import NetworkSettings
 
 NOTES = [
@@ -64,9 +67,33 @@ def test_the_network_reads_both_vectors_and_no_graph_means_none(source):
     known, unseen = Vectors(**arrays).take(slice(200)), Vectors(**arrays).take(slice(200, None))
 
     def accuracy(**settings):
-        network = SubtypeNetwork(Shape.of(known, 2), NetworkSettings(**settings))
-        network.fit(known, np.eye(2)[classes[:200]], exclusive=True)
+        network = SubtypeNetwork.fit(
+            known, np.eye(2)[classes[:200]], NetworkSettings(**settings), exclusive=True
+        )
         return (network.logits(unseen).argmax(axis=1) == classes[200:]).mean()
 
     assert accuracy() > 0.9
     assert (accuracy(graph=False) > 0.7) == (source == "text")
+
+
+def test_new_notes_links_and_a_new_cohort_need_no_pytorch(ward):
+    ward.define(f"[cohorts.found]\n{CANCER}")
+    ward.write("data/notes.csv", "note_id,patient_id,text", [*NOTES, ("n4", "new", "Leiomyosarcoma.")])
+    script = """import sys, wardgraph
+project = wardgraph.open(sys.argv[1])
+project.ingest(), project.link("weak kidneys"), project.annotate(project.folder / "data" / "notes.csv")
+print(*project.cohort("found").reason, {"torch", "sklearn"} & set(sys.modules))"""
+    printed = subprocess.check_output([sys.executable, "-c", script, ward.folder], text=True)
+    assert printed == "ontology network network set()\n"
+
+
+def test_attention_reads_the_weights_of_earlier_releases_as_pytorch_does():
+    import torch
+
+    layer, parts = torch.nn.MultiheadAttention(64, 4, batch_first=True), torch.randn(3, 5, 64)
+    weights = {
+        f"attention.{name}": torch.nn.init.normal_(own, std=0.1).numpy()
+        for name, own in layer.state_dict().items()
+    }
+    expected = layer(parts, parts, parts)[0].detach().numpy()
+    assert _attended(weights, parts.numpy()) == pytest.approx(expected, abs=1e-4)

@@ -217,8 +217,17 @@ print(len(wardgraph.open(sys.argv[1]).run()), {"torch", "sklearn", "medcat"} & s
     assert subprocess.check_output([sys.executable, "-c", script, ward.folder], text=True) == "0 set()\n"
 
 
+def test_members_are_printed_without_a_report_and_a_stale_report_is_dropped(ward):
+    ward.cohort(KIDNEY)
+    page = ward.project.report("found")
+    assert not ward.project.cohort("found").empty and page.exists()
+    ward.cohort('include = ["malaria"]')
+    assert not page.exists()
+
+
 def test_a_cohort_that_leaves_the_project_file_leaves_the_graph_and_the_reports(ward):
     ward.cohort(KIDNEY)
+    ward.report()
     ward.define("").run()
     assert projects.rows(ward.project, "MATCH (cohort:Cohort) RETURN cohort") == []
     assert not (ward.folder / "reports" / "found.html").exists()

@@ -1,14 +1,19 @@
 import shutil
 import socket
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wardgraph.embeddings.text import encoder as encoders
+from wardgraph.embeddings.text import onnx
 from wardgraph.embeddings.text.chunks import chunks
-from wardgraph.embeddings.text.encoder import EncoderSettings, make_encoder
-from wardgraph.support.errors import InputError
+from wardgraph.embeddings.text.encoder import QUANTISED, UNQUANTISED, EncoderSettings, make_encoder
+from wardgraph.support.errors import InputError, UnreachableError
 
 TEXTS = ["fever", "", "Sjögren syndrome", "She fell on the stairs and broke a wrist.", "cough", "😀"]
 
@@ -25,18 +30,58 @@ def reference():
     return SentenceTransformer(EncoderSettings().model)
 
 
-def test_unit_rows_that_agree_with_sentence_transformers(encoder, reference):
+@pytest.mark.parametrize(("precision", "cosine"), [("int8", 0.96), ("float32", 0.99999)])
+def test_unit_rows_that_agree_with_sentence_transformers(reference, precision, cosine):
+    encoder = make_encoder(EncoderSettings(precision=precision))
     vectors = encoder.encode(TEXTS)
     assert vectors.dtype == np.float32
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)
-    assert (vectors * reference.encode(TEXTS)).sum(axis=1).min() > 0.99
+    assert (vectors * reference.encode(TEXTS)).sum(axis=1).min() > cosine
     assert encoder.encode([]).shape == (0, 384)
     assert encoder.encode(["\ud800"]).shape == (1, 384)
 
 
-def test_a_vector_hardly_depends_on_its_batch(encoder):
-    alone = np.concatenate([encoder.encode([text]) for text in TEXTS])
-    assert (alone * encoder.encode(TEXTS)).sum(axis=1).min() > 0.9995
+def test_a_vector_does_not_depend_on_its_batch(encoder):
+    assert np.concatenate([encoder.encode([text]) for text in TEXTS]) == pytest.approx(
+        encoder.encode(TEXTS), abs=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("in_use", "gpu", "expected"),
+    [
+        ([], False, QUANTISED),
+        ([], True, UNQUANTISED),
+        ([UNQUANTISED], False, UNQUANTISED),
+        ([QUANTISED], True, QUANTISED),
+    ],
+)
+def test_a_project_keeps_the_precision_that_it_began_with(monkeypatch, in_use, gpu, expected):
+    monkeypatch.setattr(encoders, "has_gpu", lambda: gpu)
+    assert make_encoder(EncoderSettings(), in_use).identity == expected
+
+
+def test_without_the_onnx_files_pytorch_gives_the_same_vectors_or_the_cause_is_named(reference, monkeypatch):
+    monkeypatch.setattr(onnx, "_file", lambda name: Path("/missing", name).read_text())
+    assert (
+        make_encoder(EncoderSettings(), [UNQUANTISED]).encode(["fever"])[0] @ reference.encode("fever")
+        > 0.999
+    )
+    with pytest.raises(UnreachableError, match="cannot be downloaded"):
+        make_encoder(EncoderSettings(precision="int8")).encode(["fever"])
+
+
+def test_the_runtimes_telemetry_is_off_before_it_is_imported():
+    script = """import os, sys
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+def watch(event, details):
+    if event == "import" and details[0] == "onnxruntime":
+        print(os.environ.get("ORT_DISABLE_TELEMETRY"), flush=True)
+        os._exit(0)
+sys.addaudithook(watch)
+from wardgraph.embeddings.text.encoder import *
+make_encoder(EncoderSettings()).encode(["fever"])"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"
 
 
 def test_the_end_of_a_long_text_counts(encoder):
@@ -47,7 +92,8 @@ def test_the_end_of_a_long_text_counts(encoder):
     assert np.linalg.norm(kidney) == pytest.approx(1, abs=1e-5)
 
 
-def test_a_downloaded_model_opens_no_connection(reference, monkeypatch):
+def test_a_downloaded_model_opens_no_connection(encoder, monkeypatch):
+    encoder.encode(["download"])
     attempts = []
 
     def refuse(*arguments, **_):
@@ -60,12 +106,12 @@ def test_a_downloaded_model_opens_no_connection(reference, monkeypatch):
     assert not attempts
 
 
-def test_a_folder_is_found_from_the_project_and_known_by_its_content(encoder, reference, tmp_path):
+def test_a_folder_is_found_from_the_project_and_known_by_its_content(reference, tmp_path):
     def in_project(name):
         return make_encoder(EncoderSettings.model_validate({"model": name}, context={"folder": tmp_path}))
 
     reference.save(str(tmp_path / "model"), create_model_card=False)
-    assert in_project("model").encode(["fever"])[0] @ encoder.encode(["fever"])[0] > 0.999
+    assert in_project("model").encode(["fever"])[0] @ reference.encode("fever") > 0.999
     shutil.copytree(tmp_path / "model", tmp_path / "copy")
     assert in_project("copy").identity == in_project("model").identity
     with (tmp_path / "copy" / "model.safetensors").open("r+b") as weights:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -30,12 +31,17 @@ def test_versions_load_nothing_and_follow_what_decides_them(annotator_with, tmp_
     assert not list(tmp_path.iterdir())
 
 
-def test_new_knowledge_replaces_the_old_caches(annotator_with, tmp_path):
-    annotator_with(folder=tmp_path).link(TERMS)
-    old = set((tmp_path / "knowledge").iterdir())
-    annotator_with(folder=tmp_path, version="2").link(TERMS)
-    new = set((tmp_path / "knowledge").iterdir())
-    assert len(new) == len(old) and not new & old
+def test_new_knowledge_drops_only_the_caches_that_have_long_gone_unused(annotator_with, tmp_path):
+    def after(version):
+        annotator_with(folder=tmp_path, version=version).link(TERMS)
+        return set((tmp_path / "knowledge").iterdir())
+
+    first, both = after("1"), after("2")
+    assert first < both
+    for path in both:
+        os.utime(path, (0, 0))
+    after("2")
+    assert after("3") & both == both - first
 
 
 def test_the_knowledge_cache_is_private_and_holds_nothing_of_a_note(annotator_with, read, tmp_path):

@@ -4,7 +4,7 @@ import random
 from datetime import datetime, timedelta
 
 import pytest
-from projects import KNOWLEDGE, RECORDS, seconds, table, write_files
+from projects import KNOWLEDGE, RECORDS, rows, seconds, table, write_files
 
 from wardgraph.predictors.context_reader import ContextReader
 from wardgraph.predictors.stays import HOUR, read_stays
@@ -99,3 +99,26 @@ def test_a_summary_with_the_bare_day_of_discharge_is_known_at_discharge(new_proj
     )
     project.ingest()
     assert project.query("MATCH (n:Note) RETURN n.known_at AS at")["at"][0] == seconds("2024-01-03 14:00")
+
+
+def test_a_patients_digest_changes_with_their_records_and_with_nobody_elses(new_project):
+    rng = random.Random(0)
+    stays = table("stay_id,patient_id,start", [(f"s{n}", f"p{n}", START) for n in range(3)])
+    project = new_project({"stays.csv": stays}, KNOWLEDGE + RECORDS)
+
+    def digests():
+        project.ingest()
+        return dict(rows(project, "MATCH (p:Patient) RETURN p.id, p.digest"))
+
+    before = digests()
+    for number, (name, contents) in enumerate(CONTENTS.items()):
+        patient = rng.randrange(3)
+        owner = rng.choice([(f"p{patient}", ""), ("", f"s{patient}")])
+        # The record arrives, is amended, and is deleted.
+        for version, (content, deleted) in enumerate([(contents[0], 0), (contents[1], 0), (contents[1], 1)]):
+            row = (number, *owner, at(1), *content, at(2 + version), deleted)
+            files = {f"{name}_{version}.csv": table(f"{HEADERS[name]},updated_at,deleted", [row])}
+            write_files(project.folder / "data", files)
+            after = digests()
+            assert [id for id in after if after[id] != before[id]] == [f"p{patient}"]
+            before = after

@@ -23,6 +23,7 @@ from wardgraph.pages.explanation import write_explanation
 from wardgraph.predictors.context import Measurements
 from wardgraph.predictors.context_reader import ContextReader
 from wardgraph.predictors.outcomes import ablation
+from wardgraph.predictors.outcomes import outcome as outcomes
 from wardgraph.predictors.outcomes.evidence import weigh
 from wardgraph.predictors.outcomes.outcome import _loaded, drop_other_outcomes
 from wardgraph.predictors.outcomes.training import read_split
@@ -31,6 +32,7 @@ from wardgraph.predictors.storage import read_arrays
 from wardgraph.support.errors import InputError
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
+RESCORE = "MATCH (p:Prediction) REMOVE p.stamp"  # after an edit that no ingest made
 SEEN, UNSEEN = range(20), range(20, 40)
 SETTINGS = """
 [[knowledge]]
@@ -222,6 +224,7 @@ def score_with(project, study, cypher):
     def score(kinds, happened=0, known=0, length=3 * DAY, died=False):
         cypher(ADD_FACTS, kinds=list(kinds), happened=happened, known=known, disease=disease(0), unit=unit)
         cypher(ending, length=length, died=died)
+        cypher(RESCORE)
         try:
             return project.predict("death", stays=["new-stay-1"]).probability[0]
         finally:
@@ -257,6 +260,7 @@ def test_changing_or_removing_later_values_and_notes_changes_no_score(project, c
         SET s.times = s.times[..3], s.known_at = s.known_at[..3], s.values = s.values[..3]""")
     cypher("MATCH (:Stay {records: 'new'})-[:HAS_SERIES]->(s) SET s.values = s.values[..3] + [1.0]")
     cypher("MATCH (n:Note {type: 'discharge summary'}) SET n.text = 'Rewritten.'")
+    cypher(RESCORE)
     assert np.allclose(project.predict("death").probability, before, atol=1e-6, equal_nan=True)
 
 
@@ -368,11 +372,22 @@ def test_a_new_note_rescores_its_stay_without_retraining(project, outcome, monke
     assert outcome.header()["version"] == version
 
 
-def test_a_corrected_value_renews_the_stored_score(project, cypher):
-    before = project.predict("death").set_index("stay_id").probability.dropna()
-    cypher("MATCH (:Stay {id: 'new-stay-5'})-[:HAS_SERIES]->(s) SET s.values = [200.0] + s.values[1..]")
-    after = project.predict("death").set_index("stay_id").probability.dropna()
-    assert list(after.index[after != before]) == ["new-stay-5"]
+def test_a_late_value_renews_its_stored_score_and_only_open_stays_are_read_beside_it(project, monkeypatch):
+    stored = "MATCH (s:Stay)-[:HAS_PREDICTION]->(p) RETURN s.id, p.probability"
+    before, read, real = dict(projects.rows(project, stored)), set(), outcomes.read_stays
+    with (project.folder / "data/new/observations.csv").open("a") as file:
+        file.write(f"new-stay-5,{START + timedelta(days=5, hours=23)},heart_rate,190\n")
+    project.withdraw("other")  # or all stays are read, to find out why it has no scores
+    with projects.reopened(
+        project, '[[records]]\nname = "other"\nformat = "tables"\npath = "data/other"\n', ""
+    ) as new:
+        new.run()
+        assert [id for id, score in projects.rows(new, stored) if score != before[id]] == ["new-stay-5"]
+        with (project.folder / "data/new/observations.csv").open("a") as file:
+            file.write(f"new-stay-6,{START + timedelta(days=6, hours=23)},heart_rate,190\n")
+        monkeypatch.setattr(outcomes, "read_stays", lambda graph, ids: read.update(ids) or real(graph, ids))
+        assert projects.counts(new.run())["scores changed"] == 1
+    assert read == {"new-stay-6", "denial", "empty", "fresh", "short", "unbegun"}
 
 
 def test_a_model_keeps_its_transe_vectors(study):
@@ -386,9 +401,9 @@ def test_a_model_keeps_its_transe_vectors(study):
     assert now != pytest.approx(later, abs=1e-4)
 
 
-def test_a_dropped_outcome_loses_its_predictions(project, outcome):
+def test_a_dropped_outcome_loses_its_predictions(project):
     count = "RETURN COUNT { (:Prediction) }"
-    drop_other_outcomes(outcome._graph, ["death"])
+    drop_other_outcomes(project._space.graph(), ["death"])
     assert projects.rows(project, count) != [(0,)]
-    drop_other_outcomes(outcome._graph, [])
+    drop_other_outcomes(project._space.graph(), [])
     assert projects.rows(project, count) == [(0,)]

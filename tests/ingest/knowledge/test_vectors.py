@@ -35,7 +35,11 @@ def text_vectors(knowledge, encoder):
 
 def transe_vectors(knowledge, **settings):
     return sync_transe(
-        knowledge.ledger, knowledge.graph, knowledge.folder / "transe", TransESettings(**settings)
+        knowledge.ledger,
+        knowledge.graph,
+        knowledge.folder / "transe",
+        knowledge.folder / "cache",
+        TransESettings(**settings),
     )
 
 

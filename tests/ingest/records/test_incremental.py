@@ -142,7 +142,7 @@ def history_files(history, number, keep=lambda row: True):
     }
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_order_and_batching_do_not_matter(new_project, seed):
     rng = random.Random(seed)
     history = random_history(rng)

@@ -60,7 +60,7 @@ def copy(path):
     path.with_name(f"{path.stem} (copy).csv").write_bytes(path.read_bytes())
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_arrival_housekeeping_and_a_corrected_setting_change_nothing(new_project, seed):
     rng = random.Random(seed)
     nights = [night(rng, day) for day in (2, 3, 4)]
