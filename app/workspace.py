@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from wardgraph.embeddings.text.cache import CachedEncoder
+from wardgraph.embeddings.text.cache import CachedEncoder, public_vectors
 from wardgraph.folder import Folder
 from wardgraph.graph.artefacts import Artefact
 from wardgraph.graph.connection import Graph
@@ -17,9 +17,8 @@ from wardgraph.graph.schema import prepare, read_meta
 from wardgraph.graph.server.local import Address, LocalServer
 from wardgraph.graph.types import Concept
 from wardgraph.project_file import read_project_file
-from wardgraph.support.caches import cache_entry, user_cache
+from wardgraph.support.caches import user_cache
 from wardgraph.support.cluster import Cluster
-from wardgraph.support.digests import fingerprint
 from wardgraph.support.errors import BusyError, HaltedError, InputError
 from wardgraph.support.formats import FORMAT
 from wardgraph.support.garbage import seldom_collected
@@ -155,16 +154,14 @@ class Workspace:
     @cached_property
     def knowledge_encoder(self) -> CachedEncoder:
         """Only for the whole of the knowledge: a choice of concepts could tell what the patients have."""
-        return CachedEncoder(self._encoder, self._public_vectors, self.cluster)
+        return CachedEncoder(self._encoder, public_vectors(self.public_cache, self._encoder), self.cluster)
 
     @cached_property
     def encoder(self) -> CachedEncoder:
         own = self.folder.patient_cache / "vectors"
-        return CachedEncoder(self._encoder, own, self.cluster, also=self._public_vectors)
-
-    @property
-    def _public_vectors(self) -> Path:
-        return cache_entry(self.public_cache, "vectors", fingerprint(self._encoder.identity))
+        return CachedEncoder(
+            self._encoder, own, self.cluster, also=public_vectors(self.public_cache, self._encoder)
+        )
 
     def annotator(self) -> Annotator:
         """For the knowledge that the graph holds now, and the corrections as they stand."""

@@ -16,7 +16,7 @@ import pandas as pd
 from harness import PRECISION, seconds
 from mentions_data import GRAPHS, bc5cdr, concepts_of, maccrobat, mtsamples, negex
 
-from wardgraph.embeddings.text.cache import CachedEncoder
+from wardgraph.embeddings.text.cache import CachedEncoder, public_vectors
 from wardgraph.embeddings.text.encoder import EncoderSettings, make_encoder
 from wardgraph.graph.types import Term
 from wardgraph.language.annotator import Annotator
@@ -24,16 +24,13 @@ from wardgraph.language.extract.medcat_parts import CAT
 from wardgraph.language.senses import definitions
 from wardgraph.language.settings import MentionSettings
 from wardgraph.language.status import assertions
-from wardgraph.support.caches import cache_entry, user_cache
-from wardgraph.support.digests import fingerprint
+from wardgraph.support.caches import user_cache
 
 
 def encoder_in(cache):
     """The knowledge's vectors are taken from the user's cache, where it has them."""
     encoder = make_encoder(EncoderSettings(precision=PRECISION))
-    return CachedEncoder(
-        encoder, cache / "vectors", also=cache_entry(user_cache(), "vectors", fingerprint(encoder.identity))
-    )
+    return CachedEncoder(encoder, cache / "vectors", also=public_vectors(user_cache(), encoder))
 
 
 def annotator_of(concepts, name, cache):

@@ -7,6 +7,7 @@ import numpy as np
 
 from wardgraph.embeddings.text.encoder import Encoder
 from wardgraph.support.batches import by_size
+from wardgraph.support.caches import cache_entry
 from wardgraph.support.cluster import Cluster
 from wardgraph.support.digests import fingerprint
 from wardgraph.support.hash_store import HashStore
@@ -16,6 +17,11 @@ from wardgraph.support.workers import spread
 
 _CHARACTERS_A_SAVE = 200_000
 _FEWEST_FOR_A_CLUSTER = 20  # so that a query works while the cluster is down
+
+
+def public_vectors(cache: Path, encoder: Encoder) -> Path:
+    """The encoder's folder in a cache that projects share."""
+    return cache_entry(cache, "vectors", fingerprint(encoder.identity))
 
 
 class CachedEncoder:

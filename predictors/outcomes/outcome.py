@@ -255,11 +255,10 @@ class Outcome(Analysis):
 
     def _shortfall(self, header: dict[str, Any], records: str) -> str | None:
         """Finding out reads all of a source's series, so the answer is kept until the records change."""
-        state = self._stored.state()
-        if state.get("scored_from") == self._results().digest and records in state["fit_sources"]:
-            return None
         if records not in self._shortfalls:
-            self._shortfalls[records] = shortfall(self._graph, records, header["inputs"])
+            state = self._stored.state()
+            fits = state.get("scored_from") == self._results().digest and records in state["fit_sources"]
+            self._shortfalls[records] = None if fits else shortfall(self._graph, records, header["inputs"])
         return self._shortfalls[records]
 
     @cached_property

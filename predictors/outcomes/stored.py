@@ -48,9 +48,10 @@ class StoredPredictions:
 
     def read(self, keys: Iterable[str], version: str) -> dict[str, Score]:
         """Another model's scores are dropped."""
-        if self.state().get("model_version") != version:
+        state = self.state()
+        if not (is_same_model := state.get("model_version") == version):
             self.begin(version, None)
-        trained_on = False if self.state()["trained_here"] else None
+        trained_on = False if is_same_model and state["trained_here"] else None
         scores = dict.fromkeys(keys, Score(None, None, trained_on, None))
         for some in batches(list(scores), 4 * _ROWS_A_WRITE):
             rows = self._graph.read("outcomes.predictions", name=self._name, keys=some)
